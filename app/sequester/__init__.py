@@ -1,0 +1,1 @@
+"""Sequester: a server for challenges whose test set stays secret."""

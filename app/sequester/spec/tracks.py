@@ -1,0 +1,69 @@
+"""The [tracks.NAME] tables and their phases."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ByteSize, Field, model_validator
+
+from sequester.spec.base import Slug, Spec
+from sequester.spec.protocols import PROTOCOLS
+from sequester.spec.units import Bytes, Moment, Seconds
+
+Count = Annotated[int, Field(ge=1, le=1_000_000)]
+
+
+class PhaseSpec(Spec):
+    dataset: str
+    opens: Moment | None = None
+    closes: Moment | None = None
+    results: Literal["sealed", "live"] | None = None
+    submissions_per_day: Count = 5
+    submissions_total: Count | None = None
+    failures_per_day: Count = 5
+
+    @model_validator(mode="after")
+    def _opens_first(self) -> Self:
+        if self.opens and self.closes and self.closes <= self.opens:
+            raise ValueError(f"it closes ({self.closes}) before it opens ({self.opens})")
+        return self
+
+
+class TrackSpec(Spec):
+    protocol: str
+    title: str | None = None
+    outputs: Literal["images", "boxes"]
+    sequences: bool = False
+    sample: str | None = None
+
+    judges: list[str] = []
+    analysis_judges: list[str] = []
+    metrics: Annotated[list[str], Field(min_length=1)]
+    analysis_metrics: list[str] = []
+    min_crop: Count = 224
+    baselines: list[str] = []
+    baseline_judges: list[str] = []
+
+    rule: Literal["ordered", "points"] = "ordered"
+    must_beat_baseline: bool = True
+    points_per: Literal["team", "algorithm"] = "team"
+    decimals: Annotated[int, Field(ge=0, le=8)] = 4
+    max_algorithms: Count = 3
+
+    time_limit: Seconds = 3600
+    memory: Bytes = ByteSize(8 << 30)
+    cpus: Annotated[float, Field(ge=0.1, le=1024)] = 2
+    gpu: bool = False
+    max_scale: Annotated[float, Field(ge=1, le=16)] = 4
+    max_detections: Count = 10_000  # in one image
+    max_output: Bytes | None = None  # by default, from the size of the inputs
+
+    phases: dict[Slug, PhaseSpec] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _protocol_defaults(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        protocol = table.get("protocol")
+        if not isinstance(protocol, str) or protocol not in PROTOCOLS:
+            raise ValueError(f"protocol must be one of {', '.join(PROTOCOLS)}")
+        return PROTOCOLS[protocol] | table

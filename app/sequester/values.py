@@ -1,0 +1,105 @@
+"""The plain values that pass between formats, sandbox, judges and scoring."""
+
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels: TypeAlias = NDArray[np.uint8]  # height x width x RGB
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+
+ALL = "all"  # the collection of a dataset that names none, and of all collections pooled
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A stored image file. `pixels` hashes what it decodes to, so that two encodings of one image are known as one."""
+
+    blob: str
+    pixels: str
+    width: int
+    height: int
+
+
+@dataclass(frozen=True)
+class Item:
+    name: str  # its path under the dataset's images, without the suffix
+    width: int
+    height: int
+    group: str
+    collection: str = ALL
+    sequence: str | None = None
+    frame: int = 0  # its place in the sequence, from 0
+
+
+@dataclass(frozen=True)
+class TruthBoxes:
+    """One row a box, in the order of the files."""
+
+    classes: list[str]
+    item: Ints
+    label: Ints  # into `classes`
+    xyxy: Floats
+    difficult: Bools  # VOC's difficult, COCO's crowd
+    area: Floats | None = None  # where the labels state their own, as COCO's do
+
+
+@dataclass(frozen=True)
+class Objects:
+    """What a classifier is asked about. One row an object in one item."""
+
+    classes: list[str]
+    synsets: Bools  # classes x 1,000: the ImageNet outputs that count as each class
+    item: Ints
+    label: Ints  # into `classes`
+    sequence: Ints  # rows that follow one object through a video share a number
+    xyxy: Floats | None = None  # None where the whole image is the crop
+
+
+@dataclass(frozen=True)
+class Truth:
+    """Items are sorted by name, and every `item` array counts in that order."""
+
+    items: list[Item]
+    boxes: TruthBoxes | None = None
+    objects: Objects | None = None
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Pictures are 8-bit RGB PNGs with no metadata, one for each item."""
+
+    truth: Truth
+    pictures: list[Picture]
+    references: list[Picture] | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Detections:
+    """One row a box, in the input image's pixels. The rows of one item keep the order in which they were written."""
+
+    classes: list[str]
+    item: Ints
+    label: Ints  # into `classes`
+    xyxy: Floats
+    score: Floats
+
+
+@dataclass(frozen=True)
+class ClassScores:
+    scores: Floats  # a row for each row of `Objects`, 1,000 columns
+
+
+@dataclass(frozen=True)
+class ItemValues:
+    """One number an item for each metric, such as its PSNR against a clean reference."""
+
+    values: dict[str, Floats]
+
+
+Evidence: TypeAlias = Detections | ClassScores | ItemValues
+Outputs: TypeAlias = list[Picture] | Detections
