@@ -1,0 +1,79 @@
+"""YOLOv2, YOLOv3 and their relatives, from Darknet's own files."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+from scipy.special import expit, softmax
+
+from sequester.errors import Refusal
+from sequester.spec.judges import DarknetSpec
+from sequester.values import Floats, Ints
+from sequester_worker.judges.boxes import corners, detections
+from sequester_worker.judges.darknet.config import Layer, read_layers
+from sequester_worker.judges.files import read_names
+from sequester_worker.judges.model import Model, Runtime
+from sequester_worker.judges.runtimes.networks import network
+
+if TYPE_CHECKING:
+    from sequester_worker.judges.runtimes.eager import OnPixels
+
+
+class Head:
+    """Turns a [yolo] or [region] layer's raw input into candidates."""
+
+    def __init__(self, layer: Layer, size: tuple[int, int]) -> None:
+        _, rows, columns = layer.shape
+        self.is_region = layer.kind == "region"
+        self.grid = np.array([columns, rows], np.float32)
+        # YOLOv2 measures anchors in cells, and YOLOv3 in pixels.
+        self.anchors = np.array(layer.anchors, np.float32) / (self.grid if self.is_region else np.float32(size))
+        self.reach = layer.numbers("scale_x_y", [1])[0]
+
+    def candidates(self, raw: Floats, min_score: float) -> tuple[Floats, Floats, Ints]:
+        raw = raw.reshape(len(self.anchors), -1, *raw.shape[1:])
+        objectness = expit(raw[:, 4])
+        # No score exceeds its objectness, so nearly all cells need no more work.
+        anchor, row, column = np.nonzero(objectness > min_score)
+        cells = raw[anchor, :, row, column]
+        scores = softmax(cells[:, 5:], axis=1) if self.is_region else expit(cells[:, 5:])
+        scores *= objectness[anchor, row, column, None]
+        offset = (expit(cells[:, :2]) - 0.5) * self.reach + 0.5
+        with np.errstate(over="ignore"):
+            size = np.exp(cells[:, 2:4]) * self.anchors[anchor]
+        xyxy = corners((np.column_stack([column, row]) + offset) / self.grid, size)
+        cell, label = np.nonzero(scores > min_score)
+        return xyxy[cell], scores[cell, label], label
+
+
+def load(spec: DarknetSpec, runtime: Runtime) -> Model:
+    layers = read_layers(spec.config, spec.input_size)
+    _, height, width = layers[0].shape
+    classes = read_names(spec.class_names)
+    for layer in layers:
+        if layer.is_head and (count := layer.integer("classes", 20)) != len(classes):
+            raise Refusal(
+                f"{layer.where} has classes={count}, but {spec.class_names.name} names {len(classes)}. "
+                "Write one class a line, in the order of training."
+            )
+    heads = [Head(layer, (width, height)) for layer in layers if layer.is_head]
+
+    def build() -> "OnPixels":
+        from sequester_worker.judges.darknet.network import Darknet
+        from sequester_worker.judges.runtimes.eager import OnPixels
+
+        return OnPixels(Darknet(layers, spec.weights), (width, height))
+
+    def read(outputs: Sequence[Floats]) -> Floats:
+        found = [head.candidates(raw, spec.min_score) for head, raw in zip(heads, outputs, strict=True)]
+        xyxy, score, label = (np.concatenate(column) for column in zip(*found, strict=True))
+        return detections(xyxy, score, label, limit=spec.max_detections, nms_iou=spec.nms_iou)
+
+    net = network(build, runtime)
+    return Model(
+        prepare=lambda pixels: cv2.resize(pixels, net.size),
+        infer=lambda images: [read(outputs) for outputs in net.run(images)],
+        classes=classes,
+        batch=net.batch,
+    )

@@ -1,0 +1,25 @@
+"""An operator's own judges. Only code that is installed on the worker can be named."""
+
+from collections.abc import Callable
+from importlib.metadata import entry_points
+
+from sequester.errors import Refusal
+from sequester.spec.judges import PluginSpec
+from sequester_worker.judges.model import Model, Runtime
+
+GROUP = "sequester.judges"
+
+
+def load(spec: PluginSpec, runtime: Runtime) -> Model:
+    installed = entry_points(group=GROUP)
+    if spec.plugin not in installed.names:
+        raise Refusal(
+            f"The worker has no judge plugin {spec.plugin!r} (installed: {', '.join(sorted(installed.names)) or 'none'}). "
+            f"Ask the operator to install the package that adds it to the entry points of {GROUP}."
+        )
+    build: Callable[[PluginSpec, str], Model] = installed[spec.plugin].load()
+    model = build(spec, runtime.device)
+    task = "detection" if model.classes else "classification"
+    if task != spec.task:
+        raise Refusal(f'The plugin {spec.plugin!r} does {task}. Write task = "{task}".')
+    return model

@@ -1,0 +1,49 @@
+"""Torchvision's detectors. Their number of proposals varies with the image, so they run in torch."""
+
+from typing import Any
+
+import torch
+from torchvision.models import detection, get_model
+
+from sequester.spec.judges import TorchvisionSpec
+from sequester.values import Floats, Pixels
+from sequester_worker.judges.boxes import detections
+from sequester_worker.judges.files import read_names
+from sequester_worker.judges.model import Model, Runtime
+from sequester_worker.judges.runtimes.eager import fill, inference, place
+
+BACKGROUND = "__background__"
+
+
+def load(spec: TorchvisionSpec, runtime: Runtime) -> Model:
+    classes = _classes(spec)
+    detector = get_model(spec.model, weights=None, weights_backbone=None, num_classes=len(classes), **_settings(spec))
+    fill(detector, spec.weights, f"{spec.model} with {len(classes) - 1} classes and the background")
+    if spec.model.startswith("maskrcnn"):
+        detector.roi_heads.mask_head = None
+    place(detector, runtime.device)
+
+    def detect(pixels: Pixels) -> Floats:
+        with inference(runtime.device):
+            [found] = detector([torch.tensor(pixels, device=runtime.device).permute(2, 0, 1).contiguous() / 255])
+            xyxy, score, label = (found[key].cpu().numpy() for key in ("boxes", "scores", "labels"))
+        return detections(xyxy / (pixels.shape[1::-1] * 2), score, label, limit=spec.max_detections)
+
+    return Model(lambda pixels: pixels, lambda images: [detect(pixels) for pixels in images], classes)
+
+
+def _classes(spec: TorchvisionSpec) -> list[str]:
+    if not spec.class_names:
+        return list(detection.FasterRCNN_ResNet50_FPN_Weights.COCO_V1.meta["categories"])
+    names = read_names(spec.class_names)
+    return names if names[0].strip("_").lower() == "background" else [BACKGROUND, *names]
+
+
+def _settings(spec: TorchvisionSpec) -> dict[str, Any]:
+    prefix = "box_" if "rcnn" in spec.model else ""
+    settings = {f"{prefix}score_thresh": spec.min_score, f"{prefix}detections_per_img": spec.max_detections}
+    if spec.nms_iou is not None:
+        settings[f"{prefix}nms_thresh"] = spec.nms_iou
+    if spec.input_size:
+        settings |= {"min_size": spec.input_size, "max_size": round(spec.input_size * 1333 / 800)}
+    return settings

@@ -1,0 +1,121 @@
+"""Object detectors of the transformers library, such as DETR. They keep an image's proportions, so they run in torch."""
+
+import json
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import transformers
+from huggingface_hub import constants
+from PIL import Image
+
+from sequester.errors import Refusal
+from sequester.spec.judges import TransformersSpec
+from sequester.values import Floats, Pixels
+from sequester_worker.judges.boxes import detections
+from sequester_worker.judges.files import read_json
+from sequester_worker.judges.model import Model, Runtime
+from sequester_worker.judges.runtimes.eager import inference, misfit, place, read_weights
+
+# Settings through which a model's files could have other code or other weights loaded.
+IGNORED = ("auto_map", "attn_implementation", "experts_implementation", "quantization_config", "transformers_weights")
+IGNORED += ("use_pretrained_backbone", "use_kernels", "kernel_config", "checkpoint_path", "pretrained", "cfg_overlay")
+MAX_ELONGATION = 16
+
+
+def load(spec: TransformersSpec, runtime: Runtime) -> Model:
+    processor, detector = _from_files(spec)
+    place(detector, runtime.device)
+    resizing = {"size": _size(dict(processor.size), spec.input_size)} if spec.input_size else {}
+
+    def prepare(pixels: Pixels) -> Any:
+        image = Image.fromarray(pixels)
+        # The processor would shrink a sliver's shorter side to nothing.
+        shortest = max(image.size) // MAX_ELONGATION
+        image = image.resize((max(image.width, shortest), max(image.height, shortest)))
+        return processor(images=image, return_tensors="pt", **resizing)
+
+    def detect(pixels: Pixels) -> Floats:
+        with inference("cpu"):
+            inputs = prepare(pixels)
+        with inference(runtime.device):
+            outputs = detector(**inputs.to(runtime.device))
+            [found] = processor.post_process_object_detection(outputs, spec.min_score, target_sizes=[(1, 1)])
+            xyxy, score, label = (found[key].cpu().numpy() for key in ("boxes", "scores", "labels"))
+        return detections(xyxy, score, label, limit=spec.max_detections)
+
+    names = detector.config.id2label
+    return Model(
+        prepare=lambda pixels: pixels,
+        infer=lambda images: [detect(pixels) for pixels in images],
+        classes=[str(names.get(label, "N/A")) for label in range(len(names))],
+    )
+
+
+def _size(trained: dict[str, int], side: int) -> dict[str, int]:
+    """The model's own way of resizing, scaled so that its shorter side is `side`."""
+    lengths = {key: length for key, length in trained.items() if length}
+    return {key: round(length * side / min(lengths.values())) for key, length in lengths.items()}
+
+
+def _from_files(spec: TransformersSpec) -> tuple[Any, Any]:
+    if not (spec.config and spec.preprocessor and spec.weights):
+        raise ValueError(f"{spec.model} was not pinned")
+    read_weights(spec.weights)
+    config, preprocessor = read_json(spec.config), read_json(spec.preprocessor)
+    with tempfile.TemporaryDirectory() as folder, _offline_and_quiet():
+        Path(folder, "config.json").write_text(json.dumps(_harmless(config)))
+        Path(folder, "preprocessor_config.json").write_text(json.dumps(_harmless(preprocessor)))
+        Path(folder, "model.safetensors").symlink_to(spec.weights.resolve())
+        local = {"local_files_only": True, "trust_remote_code": False}
+        try:
+            processor = transformers.AutoImageProcessor.from_pretrained(folder, **local)
+            detector, report = transformers.AutoModelForObjectDetection.from_pretrained(
+                folder,
+                use_safetensors=True,
+                dtype="float32",
+                ignore_mismatched_sizes=True,
+                output_loading_info=True,
+                **local,
+            )
+        except MemoryError:
+            raise
+        except Exception as error:  # the library has no one type for files that it cannot use
+            reason = str(error).strip().partition("\n")[0].replace(folder, "the model")[:300]
+            raise Refusal(
+                f"{spec.config.name} and {spec.preprocessor.name} do not describe an object detector that transformers "
+                f"can build offline and with its own code: {reason} Give the files that save_pretrained wrote."
+            ) from error
+    if not hasattr(processor, "post_process_object_detection"):
+        raise Refusal(f"{spec.preprocessor.name} is not a detector's. Give the file that was saved with the model.")
+    if unfilled := sorted([*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]):
+        raise misfit(
+            spec.weights, spec.config.name, f"{len(unfilled)} tensors are missing or misshapen, such as {unfilled[0]}."
+        )
+    for tensor in [*detector.parameters(), *detector.buffers()]:
+        tensor.data = tensor.data.clone()  # they were mapped from the file
+    return processor, detector
+
+
+def _harmless(settings: dict[str, Any]) -> dict[str, Any]:
+    if ":" in str(settings.get("backbone")):
+        raise Refusal(f"The backbone {settings['backbone']!r} would be fetched from elsewhere. Name one of timm's own.")
+    return {
+        key: _harmless(value) if isinstance(value, dict) else value
+        for key, value in settings.items()
+        if not any(word in key for word in IGNORED)
+    }
+
+
+@contextmanager
+def _offline_and_quiet() -> Iterator[None]:
+    """`local_files_only` does not reach a backbone that the configuration names."""
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    was_offline, constants.HF_HUB_OFFLINE = constants.HF_HUB_OFFLINE, True
+    try:
+        yield
+    finally:
+        constants.HF_HUB_OFFLINE = was_offline

@@ -1,0 +1,56 @@
+"""A judge from its spec, kept loaded."""
+
+import gc
+import importlib
+import sys
+from difflib import get_close_matches
+from pathlib import Path
+
+from sequester.errors import Refusal
+from sequester.packing import fingerprint
+from sequester.spec.judges import JudgeSpec
+from sequester_worker.judges.model import Judge, Loader, Runtime
+
+VERSION = 1  # raise it with any change that can move a bit of evidence: exports and cached evidence hang on it
+KEPT = 6  # the judges of the largest protocol, and one more
+ONLY_ON_CPU = ("onnx", "yunet")
+
+_loaded: dict[tuple[str, str], Judge] = {}  # by the judge's key and device, least recently used first
+
+
+def load(spec: JudgeSpec, key: str, device: str, cache: Path, *, plain: bool = False) -> Judge:
+    """`key` stands for the spec and its files, which are not read after this call. `plain` runs torch as it is."""
+    device = "cpu" if spec.kind in ONLY_ON_CPU else device
+    judge_key = fingerprint(key, device.partition(":")[0], plain, VERSION)
+    judge = _loaded.pop((judge_key, device), None)
+    if judge is None:
+        if len(_loaded) >= KEPT:
+            del _loaded[next(iter(_loaded))]
+        exported = cache / f"{judge_key}.onnx" if device == "cpu" and not plain else None
+        judge = _build(spec, judge_key, Runtime(device, exported))
+    _loaded[judge_key, device] = judge
+    return judge
+
+
+def release_gpu() -> None:
+    """Gives back the GPU memory of every judge that the caller no longer holds."""
+    for place in [place for place in _loaded if place[1] != "cpu"]:
+        del _loaded[place]
+    torch = sys.modules.get("torch")
+    if torch and torch.cuda.is_initialized():
+        gc.collect()
+        torch.cuda.empty_cache()
+
+
+def _build(spec: JudgeSpec, key: str, runtime: Runtime) -> Judge:
+    for name, path in spec.paths().items():
+        if not path.is_file():
+            raise Refusal(f"The judge's `{name}`, {path.name}, is not a file. Check the path.")
+    loader: Loader = importlib.import_module(f"sequester_worker.judges.kinds.{spec.kind}").load
+    model = loader(spec, runtime)
+    for name in spec.aliases:
+        if name not in model.classes:
+            nearest = get_close_matches(name, model.classes, n=1)
+            advice = f"Did you mean {nearest[0]!r}?" if nearest else "Write the judge's name = the dataset's name."
+            raise Refusal(f"`aliases` renames {name!r}, which is not a class of the judge. {advice}")
+    return Judge(key, model, [spec.aliases.get(name, name) for name in model.classes])
