@@ -1,0 +1,1 @@
+"""challenge.toml and the protocols."""

@@ -1,11 +1,13 @@
 """What all tables of challenge.toml share."""
 
 import re
-from collections.abc import Callable
+import unicodedata
+from collections.abc import Callable, Iterable
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
 
 
 def _slug(text: str) -> str:
@@ -14,7 +16,29 @@ def _slug(text: str) -> str:
     return text
 
 
+def _line(text: str) -> str:
+    # Control characters would reach terminals, and the bidirectional ones turn the text around them.
+    if any(unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") or unicodedata.bidirectional(c) in TURNS for c in text):
+        raise ValueError("it must be one line with no control characters")
+    return unicodedata.normalize("NFC", text)
+
+
+def _text(text: str) -> str:
+    _line("".join(text.split()))
+    return text
+
+
+TURNS = ("LRO", "RLO", "LRE", "RLE", "PDF", "LRI", "RLI", "FSI", "PDI")
 Slug = Annotated[str, AfterValidator(_slug)]
+Title = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100), AfterValidator(_line)]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=20_000), AfterValidator(_text)]
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    choices = list(known)
+    if close := get_close_matches(word.lower(), choices, n=1):
+        return f"Did you mean {close[0]!r}?"
+    return f"Choose from: {', '.join(choices)}." if choices else "There is none to choose from."
 
 
 class Spec(BaseModel):

@@ -4,7 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import ByteSize, Field, model_validator
 
-from sequester.spec.base import Slug, Spec
+from sequester.spec.base import Slug, Spec, Title, suggest
+from sequester.spec.baselines import IDENTITY
 from sequester.spec.protocols import PROTOCOLS
 from sequester.spec.units import Bytes, Moment, Seconds
 
@@ -18,7 +19,7 @@ class PhaseSpec(Spec):
     results: Literal["sealed", "live"] | None = None
     submissions_per_day: Count = 5
     submissions_total: Count | None = None
-    failures_per_day: Count = 5
+    max_failures: Count = 10  # on secret images, where each one leaks its class
 
     @model_validator(mode="after")
     def _opens_first(self) -> Self:
@@ -29,7 +30,7 @@ class PhaseSpec(Spec):
 
 class TrackSpec(Spec):
     protocol: str
-    title: str | None = None
+    title: Title | None = None
     outputs: Literal["images", "boxes"]
     sequences: bool = False
     sample: str | None = None
@@ -58,6 +59,20 @@ class TrackSpec(Spec):
 
     phases: dict[Slug, PhaseSpec] = {}
 
+    @property
+    def all_metrics(self) -> list[str]:
+        return list(dict.fromkeys(self.metrics + self.analysis_metrics))
+
+    @property
+    def model_judges(self) -> list[str]:
+        """The models that look at images: every entry's on an enhancer track, the baselines' on a detector track."""
+        return self.judges + self.analysis_judges if self.outputs == "images" else self.baseline_judges
+
+    @property
+    def all_baselines(self) -> list[str]:
+        judged = self.outputs == "images" or self.baseline_judges
+        return list(dict.fromkeys([IDENTITY, *self.baselines])) if judged else []
+
     @model_validator(mode="before")
     @classmethod
     def _protocol_defaults(cls, table: Any) -> Any:
@@ -65,5 +80,6 @@ class TrackSpec(Spec):
             return table
         protocol = table.get("protocol")
         if not isinstance(protocol, str) or protocol not in PROTOCOLS:
-            raise ValueError(f"protocol must be one of {', '.join(PROTOCOLS)}")
+            found = "is missing" if protocol is None else f"{protocol!r} is unknown"
+            raise ValueError(f"protocol {found}. {suggest(str(protocol), PROTOCOLS)}")
         return PROTOCOLS[protocol] | table

@@ -1,0 +1,90 @@
+"""Reads challenge.toml, and words its errors by key."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from sequester.errors import Problems, Refusal
+from sequester.spec.base import suggest
+from sequester.spec.challenge import ChallengeSpec
+
+
+def load_challenge(path: Path) -> ChallengeSpec:
+    """The challenge, with its paths made absolute."""
+    try:
+        table = tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise Refusal(f"Cannot read {path}: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
+        raise Refusal(f"{path} is not TOML in UTF-8: {error}.") from error
+
+    def absolute(_: str, relative: Path) -> Path:
+        # Not `resolve`: a link's own name and suffix are what the organizer sees.
+        return Path(os.path.normpath(path.parent.resolve() / relative.expanduser()))
+
+    return parse_challenge(table).with_sources(lambda source: source.with_paths(absolute))
+
+
+def parse_challenge(table: Mapping[str, Any]) -> ChallengeSpec:
+    try:
+        spec = ChallengeSpec.model_validate(table)
+    except ValidationError as error:
+        raise Problems([explain(detail, ChallengeSpec) for detail in error.errors()]) from error
+    if problems := spec.problems():
+        raise Problems(problems)
+    return spec
+
+
+def explain(detail: Mapping[str, Any], root: type[BaseModel] | None = None) -> str:
+    """One of pydantic's errors as `key.path: what to do`."""
+    keys, table = _locate(detail["loc"], root)
+    value, context = detail.get("input"), detail.get("ctx", {})
+    match detail["type"]:
+        case "extra_forbidden":
+            advice = f"unknown key. {suggest(keys[-1], table.model_fields) if table else ''}".strip()
+        case "missing":
+            advice = "this key is required."
+        case "union_tag_not_found":
+            advice = f"the key {context['discriminator']} is required."
+        case "union_tag_invalid":
+            advice = f"there is no kind {context['tag']!r}. {suggest(context['tag'], _quoted(context['expected_tags']))}"
+        case "literal_error" if isinstance(value, str) and "'" in context["expected"]:
+            advice = f"{value!r} is unknown. {suggest(value, _quoted(context['expected']))}"
+        case "list_type" if isinstance(value, str):
+            advice = f'this is a list. Write ["{value}"].'
+        case _:
+            advice = detail["msg"].removeprefix("Value error, ")
+            advice += "" if advice.endswith((".", "?")) else "."
+    return f"{'.'.join(keys)}: {advice}" if keys else advice
+
+
+def _quoted(text: str) -> list[str]:
+    return text.split("'")[1::2]
+
+
+def _locate(location: tuple[str | int, ...], root: Any) -> tuple[list[str], type[BaseModel] | None]:
+    """The keys as the file spells them, without the tags that pydantic adds, and the table that holds the last."""
+    keys: list[str] = []
+    tables, table, named = _tables(root), None, False
+    for step in location:
+        if len(tables) > 1 and not named:
+            tables = [each for each in tables if step in get_args(each.model_fields["kind"].annotation)]
+        elif step != "[key]":
+            keys.append(str(step))
+            if named:
+                named = False
+            elif tables:
+                table = tables[0]
+                annotation = getattr(table.model_fields.get(str(step)), "annotation", None)
+                tables, named = _tables(annotation), getattr(annotation, "__origin__", None) is dict
+    return keys, table
+
+
+def _tables(annotation: Any) -> list[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return [annotation]
+    return [table for argument in get_args(annotation) for table in _tables(argument)]
