@@ -1,0 +1,101 @@
+"""Evidence and truth in, a cell for each collection and metric out."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from sequester.errors import Refusal
+from sequester.scoring import classification, detection
+from sequester.scoring.bootstrap import Scope, batches, scopes
+from sequester.scoring.classes import restricted
+from sequester.scoring.scores import Curve, Score, Scorer, weighted_mean
+from sequester.spec.metrics import Task, is_built_in, operator_metric, task_of
+from sequester.values import ClassScores, Detections, Evidence, Floats, ItemValues, Truth
+
+
+@dataclass(frozen=True)
+class Measured:
+    judge: str | None
+    collection: str
+    metric: str
+    value: float | None  # None where it is undefined
+    groups: int
+    resamples: Floats | None = None  # paired with those of every other cell on the same truth
+    per_class: dict[str, float] = field(default_factory=dict)
+    curves: dict[str, Curve] = field(default_factory=dict)
+
+
+def measure(
+    evidence: Evidence,
+    truth: Truth,
+    metrics: Sequence[str],
+    *,
+    judge: str | None = None,
+    pooled: bool = False,
+    resamples: int = 1000,
+) -> list[Measured]:
+    """Cells by collection, then in the order of `metrics`. `pooled` adds ALL where there are several collections."""
+    metrics = list(dict.fromkeys(metrics))
+    scorers = _scorers(evidence, truth, metrics)
+    cells = []
+    for scope in scopes(truth.items, pooled, resamples):
+        scores = {metric: score for scorer in scorers for metric, score in scorer(scope).items()}
+        cells += [_cell(judge, scope, metric, scores[metric]) for metric in metrics]
+    return cells
+
+
+def _cell(judge: str | None, scope: Scope, metric: str, score: Score) -> Measured:
+    if not math.isfinite(score.value):
+        return Measured(judge, scope.collection, metric, None, scope.groups)
+    resamples = None
+    if len(score.resamples):
+        # A resample can miss every group that has truth.
+        resamples = np.where(np.isfinite(score.resamples), score.resamples, score.value).astype(np.float32)
+    return Measured(
+        judge, scope.collection, metric, score.value, scope.groups, resamples, score.per_class, score.curves
+    )
+
+
+def _item_means(evidence: ItemValues, truth: Truth, metrics: Sequence[str]) -> Scorer:
+    def score(scope: Scope, metric: str) -> Score:
+        inside = scope.group >= 0
+        return weighted_mean(scope, scope.group[inside], evidence.values[metric][inside], np.ones(inside.sum()))
+
+    return lambda scope: {metric: score(scope, metric) for metric in metrics}
+
+
+def _operators(evidence: Evidence, truth: Truth, metrics: Sequence[str]) -> Scorer:
+    if isinstance(evidence, Detections) and truth.boxes:
+        evidence = restricted(evidence, truth.boxes.classes)
+
+    def score(scope: Scope, metric: str) -> Score:
+        weights = np.hstack([scope.whole, scope.weights])
+        values = []
+        for some in batches(weights.shape[1], len(truth.items)):
+            of_items = np.where(scope.group >= 0, weights[:, some][scope.group].T, 0).astype(np.float64)
+            values.append(np.asarray(operator_metric(metric).measure(evidence, truth, of_items), np.float64))
+            if values[-1].shape != (len(of_items),):
+                raise Refusal(f"The metric {metric!r} must return one value for each row of its weights.")
+        return Score(float(values[0][0]), np.concatenate(values)[1:])
+
+    return lambda scope: {metric: score(scope, metric) for metric in metrics}
+
+
+_KINDS: dict[type, tuple[Task, Callable[[Any, Truth, Sequence[str]], Scorer]]] = {
+    Detections: ("detection", detection.scorer),
+    ClassScores: ("classification", classification.scorer),
+    ItemValues: ("reference", _item_means),
+}
+
+
+def _scorers(evidence: Evidence, truth: Truth, metrics: Sequence[str]) -> list[Scorer]:
+    task, built_in = _KINDS[type(evidence)]
+    for metric in metrics:
+        if task_of(metric) != task:
+            raise Refusal(f"{metric} is a {task_of(metric)} metric, and this is a {task} task. Choose another metric.")
+    ours = [metric for metric in metrics if is_built_in(metric) or task == "reference"]
+    theirs = [metric for metric in metrics if metric not in ours]
+    return [make(evidence, truth, names) for make, names in ((built_in, ours), (_operators, theirs)) if names]

@@ -1,0 +1,81 @@
+"""Average precision of matched detections, with a weight for each group."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TypeAlias
+
+import numpy as np
+
+from sequester.scoring.matching import Matches
+from sequester.scoring.overlaps import starts
+from sequester.scoring.running import Running
+from sequester.values import Bools, Floats, Ints
+
+COCO_RECALLS = np.linspace(0, 1, 101)
+
+Covered: TypeAlias = Callable[[Floats, Floats], Floats]  # boxes found, boxes there are -> share of the recall axis
+
+
+def all_points(found: Floats, boxes: Floats) -> Floats:
+    return found / boxes
+
+
+def coco_points(found: Floats, boxes: Floats) -> Floats:
+    return COCO_RECALLS.searchsorted(found.astype(np.float64) / boxes, side="right") / len(COCO_RECALLS)
+
+
+@dataclass(frozen=True)
+class Envelope:
+    """Points x resamples, for one class at one threshold."""
+
+    threshold: int
+    label: int
+    found: Floats
+    precision: Floats
+
+    def area(self, boxes: Floats, covered: Covered) -> Floats:
+        reached = covered(self.found, boxes)
+        steps = np.einsum("pr,pr->r", reached[1:] - reached[:-1], self.precision[1:])
+        return np.asarray(reached[0] * self.precision[0] + steps)
+
+
+class Ranked:
+    """Detections by class and falling score. What does not depend on the weights is worked out once."""
+
+    def __init__(self, label: Ints, group: Ints, matches: Matches) -> None:
+        self._all = Running(group)
+        self._peaks = [_Peaks(label, group, *rows) for rows in zip(matches.hit, matches.ignored, strict=True)]
+
+    def envelopes(self, weights: Ints, dtype: type[np.floating]) -> Iterator[Envelope]:
+        """One for each threshold and class that has a hit."""
+        totals = self._all.totals(weights, np.concatenate([peaks.stops for peaks in self._peaks]))
+        for threshold, peaks in enumerate(self._peaks):
+            seen, totals = totals[: len(peaks.stops)], totals[len(peaks.stops) :]
+            if peaks.ignored_before.any():
+                seen -= peaks.ignored.totals(weights, peaks.ignored_before)
+            hits = peaks.hits.totals(weights, peaks.hits_before)
+            for label, start, stop in peaks.classes:
+                found = (hits[start + 1 : stop] - hits[start]).astype(dtype)
+                precision = found / np.maximum(seen[start + 1 : stop] - seen[start], 1).astype(dtype)
+                yield Envelope(threshold, label, found, np.maximum.accumulate(precision[::-1], axis=0)[::-1])
+
+
+class _Peaks:
+    """Precision only rises along a run of hits, so under any weights the envelope rests on the ends of runs.
+
+    `stops` holds, for each class, the start of its detections and then those ends.
+    """
+
+    def __init__(self, label: Ints, group: Ints, hit: Bools, ignored: Bools) -> None:
+        hits, skipped = np.flatnonzero(hit), np.flatnonzero(ignored)
+        last = np.ones(len(hits), bool)
+        last[:-1] = (np.diff(hits) > 1) | (np.diff(label[hits]) > 0)
+        ends = hits[last]
+        first = starts(label[ends])
+        labels = label[ends[first]]
+        self.stops = np.insert(ends + 1, first, label.searchsorted(labels))
+        bounds = pairwise([*(first + np.arange(len(first))).tolist(), len(self.stops)])
+        self.classes = [(at, *bound) for at, bound in zip(labels.tolist(), bounds, strict=True)]
+        self.hits, self.hits_before = Running(group[hits]), hits.searchsorted(self.stops)
+        self.ignored, self.ignored_before = Running(group[skipped]), skipped.searchsorted(self.stops)

@@ -1,0 +1,42 @@
+"""What every metric gives for one scope, before it becomes a cell."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import numpy as np
+
+from sequester.scoring.bootstrap import Scope, batches
+from sequester.values import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Corners of the precision envelope, by rising recall. Each precision holds from the recall before it."""
+
+    recall: list[float]
+    precision: list[float]
+
+
+@dataclass(frozen=True)
+class Score:
+    """NaN stands for undefined."""
+
+    value: float
+    resamples: Floats  # one for each column of the scope's weights
+    per_class: dict[str, float] = field(default_factory=dict)
+    curves: dict[str, Curve] = field(default_factory=dict)
+
+
+Scorer: TypeAlias = Callable[[Scope], dict[str, Score]]  # by metric
+
+
+def weighted_mean(scope: Scope, group: Ints, values: Floats, shares: Floats) -> Score:
+    """The mean of rows that keep their `shares` in every resample."""
+    sums = np.stack([np.bincount(group, column, scope.groups) for column in (values * shares, shares)])
+    weights = np.hstack([scope.whole, scope.weights])
+    # einsum, since BLAS's sums depend on its number of threads.
+    totals = np.hstack([np.einsum("sg,gr->sr", sums, weights[:, some]) for some in batches(*weights.shape[::-1])])
+    with np.errstate(invalid="ignore"):
+        means = totals[0] / totals[1]
+    return Score(float(means[0]), means[1:])
