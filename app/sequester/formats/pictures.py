@@ -2,22 +2,61 @@
 
 import hashlib
 import io
+import re
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFile, UnidentifiedImageError
 
+from sequester.errors import Refusal
 from sequester.store import Store
-from sequester.values import Picture, Pixels
+from sequester.values import Floats, Picture, Pixels
 
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP")
+SUFFIXES = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".tif", ".tiff", ".bmp", ".webp")
+
+
+@contextmanager
+def opened(file: Path | IO[bytes]) -> Iterator[ImageFile.ImageFile]:
+    try:
+        with Image.open(file, formats=FORMATS) as image:
+            yield image
+    except UnidentifiedImageError:
+        raise Refusal("It is not a PNG, JPEG, TIFF, BMP or WebP of 8 or 16 bits. Save it as one.") from None
+    except (OSError, SyntaxError, ValueError, EOFError, struct.error, Image.DecompressionBombError) as error:
+        raise Refusal(f"It cannot be decoded: {getattr(error, 'strerror', None) or error}. Save it again.") from None
 
 
 def decode(file: Path | IO[bytes]) -> Pixels:
-    """The pixels as stored, as 8-bit RGB."""
-    with Image.open(file, formats=FORMATS) as image:
-        return np.asarray(image.convert("RGB"))
+    """The pixels as stored, as 8-bit RGB. Alpha is dropped. Raises `Refusal`, which leaves naming the file to you."""
+    with opened(file) as image:
+        if image.mode == "F":
+            return _from_grey(_from_fractions(np.asarray(image)))
+        if image.mode == "I":
+            raise Refusal("Its values are signed or 32-bit integers, so white is unknown. Save it with 8 or 16 bits.")
+        deep = any(re.search(r"[AKXBI];16[BLN]?\b", str(tile.args)) for tile in image.tile)
+        if image.mode.startswith("I;16"):
+            pixels = _from_grey((np.asarray(image) >> 8).astype(np.uint8))
+        else:
+            image.info.pop("transparency", None)
+            pixels = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+    if deep and not pixels.any():
+        raise Refusal("It has 16 bits but no value above 255, so it would be all black. Save it with 8 bits.")
+    return pixels
+
+
+def _from_fractions(values: Floats) -> Pixels:
+    if not (values.min() >= 0 and values.max() <= 1):
+        raise Refusal("It holds floating-point values outside 0 to 1. Save it with 8 bits.")
+    return np.rint(values * 255).astype(np.uint8)
+
+
+def _from_grey(grey: Pixels) -> Pixels:
+    return np.repeat(grey[:, :, None], 3, axis=2)
 
 
 def encode(pixels: Pixels) -> bytes:

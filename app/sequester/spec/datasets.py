@@ -7,6 +7,9 @@ from sequester.spec.base import SourceSpec
 
 Format = Literal["voc", "coco", "yolo", "boxes", "darkface", "vatic", "classes", "images"]
 Release = Literal["nothing", "images", "everything"]
+Level = Literal["collection", "group", "sequence", "other"]
+Unlabelled = Literal["empty", "skip"]
+Drawn = Literal["upright", "stored"]
 
 
 class DatasetSpec(SourceSpec):
@@ -16,6 +19,10 @@ class DatasetSpec(SourceSpec):
     class_names: Path | None = None
     superclasses: Path | None = None
     reference: Path | None = None
+    folders: tuple[Level, ...] = ()  # what each level of folders under `images` stands for
+    table: Path | None = None  # the collection, group or sequence of each item, folder or video
+    unlabelled: Unlabelled | None = None  # what an image with no labels is: a picture of nothing, or left out
+    boxes_drawn: Drawn | None = None  # how the labelling tool showed photos that have an EXIF orientation
     release: Release = "nothing"
 
     @property

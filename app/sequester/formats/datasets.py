@@ -1,0 +1,151 @@
+"""A dataset's files to its truth and its stored pictures."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from sequester.formats import classes, grouping, references, truth_boxes, vatic
+from sequester.formats.findings import Findings, some
+from sequester.formats.importing import import_files
+from sequester.formats.sources import Source, find_sources
+from sequester.formats.superclasses import Superclasses
+from sequester.spec.datasets import DatasetSpec
+from sequester.store import Store
+from sequester.values import Dataset, Floats, Item, Objects, Truth
+
+
+@dataclass(frozen=True)
+class Survey:
+    truth: Truth
+    warnings: list[str]
+    sources: list[Source]  # one for each item
+    references: list[Source]
+
+
+def survey(spec: DatasetSpec) -> Survey:
+    """Reads headers and labels only, so copies and damaged pixels are left for the import to find."""
+    return _survey(spec, {})
+
+
+def import_dataset(
+    spec: DatasetSpec, store: Store, progress: Callable[[int, int], None] = lambda done, total: None
+) -> Dataset:
+    found = survey(spec)
+    findings = Findings()
+    kept = import_files(found.sources + found.references, store, progress, findings)
+    findings.stop_at_problems()
+    stated = {source.file: 1 + (source.frame or 0) for source in found.sources + found.references}
+    if lengths := {file: len(frames) for file, frames in kept.items() if len(frames) != stated[file]}:
+        found = _survey(spec, lengths)
+    pictures, clean = ([kept[one.file][one.frame or 0] for one in side] for side in (found.sources, found.references))
+    truth = replace(found.truth, items=grouping.join_copies(found.truth.items, pictures, findings))
+    return Dataset(truth, pictures, clean or None, found.warnings + findings.warnings)
+
+
+def _survey(spec: DatasetSpec, lengths: Mapping[Path, int]) -> Survey:
+    findings = Findings()
+    _check_keys(spec, findings)
+    sources = find_sources(spec.images, lengths, findings)
+    if spec.truth is None:
+        truth = Truth(grouping.arrange(spec, sources, [], findings))
+    else:
+        read = _with_boxes if spec.has_boxes else _with_tracks if spec.format == "vatic" else _with_classes
+        sources, truth = read(spec, spec.truth, sources, findings)
+    clean = []
+    if spec.reference:
+        clean = references.pair(sources, find_sources(spec.reference, lengths, findings), findings)
+    findings.stop_at_problems()
+    return Survey(truth, findings.warnings, sources, clean)
+
+
+def _check_keys(spec: DatasetSpec, findings: Findings) -> None:
+    for key, path in spec.paths().items():
+        if not path.exists():
+            findings.problems.append(f"`{key}`: There is no file or folder {path}.")
+    if spec.truth is None and spec.format != "images":
+        findings.problems.append(f"The format {spec.format!r} needs `truth`: the file or folder of its labels.")
+    uses = {"truth": spec.format != "images", "class_names": spec.has_boxes, "superclasses": spec.has_objects}
+    for key in spec.paths():
+        if not uses.get(key, True):
+            findings.problems.append(f"The format {spec.format!r} has no use for `{key}`. Remove it.")
+    if spec.unlabelled == "empty" and not spec.has_boxes:
+        findings.problems.append(f'unlabelled = "empty" is for formats with boxes to detect, not {spec.format!r}.')
+    findings.stop_at_problems()
+
+
+def _items(
+    spec: DatasetSpec, sources: list[Source], labelled: Collection[str], findings: Findings
+) -> tuple[list[Source], list[Item]]:
+    missing = [source for source in sources if source.name not in labelled]
+    files = list(dict.fromkeys(source.where if source.frame is None else source.folder for source in missing))
+    # By YOLO's own rule, an image with no file shows nothing.
+    unlabelled = spec.unlabelled or ("empty" if spec.format == "yolo" else None)
+    if missing and unlabelled:
+        fate = "left out" if unlabelled == "skip" else "taken to show no object"
+        findings.warnings.append(f"Images with no labels, {fate}: {some(files)}.")
+    elif missing and (labelled or not findings.problems):
+        empty = ', or "empty" if they show no object' if spec.has_boxes else ""
+        findings.problems.append(
+            f'Images with no labels: {some(files)}. Label them, or set unlabelled = "skip" to leave them out{empty}.'
+        )
+    if unlabelled != "skip":
+        return sources, grouping.arrange(spec, sources, [], findings)
+    sources = [source for source in sources if source.name in labelled]
+    return sources, grouping.arrange(spec, sources, [source.name for source in missing], findings)
+
+
+def _with_boxes(spec: DatasetSpec, root: Path, sources: list[Source], findings: Findings) -> tuple[list[Source], Truth]:
+    labels = truth_boxes.read_labels(spec.format, root, spec.class_names, findings)
+    paired = truth_boxes.pair(labels, [source.name for source in sources], findings)
+    sources, items = _items(spec, sources, paired, findings)
+    boxes = truth_boxes.gather(labels, paired, sources, spec.boxes_drawn, findings)
+    published = {str(number): name for number, name in enumerate(boxes.classes, 1)}
+    if labels.category_ids and labels.category_ids != published:
+        findings.warnings.append(
+            f"Teams' results number the classes from 1 to {len(published)}, as the track lists them, "
+            f"which is not how {root.name} numbers its categories."
+        )
+    return sources, Truth(items, boxes)
+
+
+def _with_classes(
+    spec: DatasetSpec, file: Path, sources: list[Source], findings: Findings
+) -> tuple[list[Source], Truth]:
+    superclasses = Superclasses(spec.superclasses, findings)
+    labels = classes.read(file, [source.name for source in sources], superclasses, findings)
+    sources, items = _items(spec, sources, labels, findings)
+    rows = [
+        (place, label, (item.sequence or item.name, label))
+        for place, item in enumerate(items)
+        if (label := labels.get(item.name))
+    ]
+    return sources, Truth(items, objects=_objects(rows, None, superclasses))
+
+
+def _with_tracks(
+    spec: DatasetSpec, root: Path, sources: list[Source], findings: Findings
+) -> tuple[list[Source], Truth]:
+    superclasses = Superclasses(spec.superclasses, findings)
+    crops, labelled = vatic.read(root, sources, superclasses, findings)
+    sources, items = _items(spec, sources, labelled, findings)
+    places = {item.name: place for place, item in enumerate(items)}
+    crops.sort(key=lambda crop: (places[crop.image], crop.track))
+    rows = [(places[crop.image], crop.label, crop.track) for crop in crops]
+    return sources, Truth(items, objects=_objects(rows, np.array([crop.xyxy for crop in crops]), superclasses))
+
+
+def _objects(rows: Sequence[tuple[int, str, object]], xyxy: Floats | None, superclasses: Superclasses) -> Objects:
+    """A row is an item, a class, and whatever tells one followed object from another."""
+    names = sorted({label for _, label, _ in rows})
+    labels = {name: label for label, name in enumerate(names)}
+    followed: dict[object, int] = {}
+    return Objects(
+        names,
+        superclasses.synsets(names),
+        np.array([item for item, _, _ in rows], np.int64),
+        np.array([labels[name] for _, name, _ in rows], np.int64),
+        np.array([followed.setdefault(track, len(followed)) for _, _, track in rows], np.int64),
+        xyxy,
+    )

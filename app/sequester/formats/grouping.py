@@ -1,0 +1,135 @@
+"""Puts each item in its collection, group and sequence."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from sequester.errors import Refusal
+from sequester.formats import text
+from sequester.formats.findings import Findings, some
+from sequester.formats.folders import natural
+from sequester.formats.names import ImageNames
+from sequester.formats.sources import Source
+from sequester.spec.datasets import DatasetSpec
+from sequester.values import ALL, Item, Picture
+
+KINDS = ("collection", "group", "sequence")
+NAME_HEADINGS = ("name", "item", "image", "file", "filename", "path", "stem", "folder", "video")
+Places = dict[str, str]  # by kind
+
+
+def arrange(spec: DatasetSpec, sources: Sequence[Source], left_out: Sequence[str], findings: Findings) -> list[Item]:
+    """The table overrules the folders, and its row for an image overrules that for the image's folder."""
+    names = [source.name for source in sources]
+    table = _read_table(spec.table, [*names, *left_out], findings) if spec.table else None
+    items, shallow, unlisted = [], [], []
+    for source in sources:
+        places = _from_folders(spec, source)
+        if len(spec.folders) > source.name.count("/"):
+            shallow.append(source.name)
+        if table:
+            rows = [table[path] for path in _ancestry(source.name) if path in table]
+            places |= {kind: value for row in rows for kind, value in row.items()}
+            if not rows:
+                unlisted.append(source.name)
+        sequence = places.get("sequence")
+        group = places.get("group", sequence or source.name)
+        items.append(Item(source.name, *source.shape.size, group, places.get("collection", ALL), sequence))
+    if shallow:
+        findings.problems.append(f"`folders` names {len(spec.folders)} levels, but these lie higher: {some(shallow)}.")
+    if spec.table and unlisted:
+        findings.problems.append(f"{spec.table.name}: It has no row for {some(unlisted)}, nor for their folders.")
+    if not (spec.folders or spec.table) and len({s.folder for s in sources if s.frame is None}) > 1:
+        if spec.format != "vatic":
+            findings.warnings.append(
+                "The images lie in several folders, and each image is taken as independent of the others. If the "
+                'folders are videos or collections, say so, as in folders = ["collection", "sequence"].'
+            )
+    if not (shallow or unlisted):
+        _check(items, findings)
+    return _with_frames(items)
+
+
+def _ancestry(name: str) -> list[str]:
+    parts = name.split("/")
+    return ["/".join(parts[:end]) for end in range(1, len(parts) + 1)]
+
+
+def _from_folders(spec: DatasetSpec, source: Source) -> Places:
+    places: Places = {}
+    if source.frame is not None or spec.format == "vatic":
+        places["sequence"] = source.folder or spec.images.name
+    for level, path in zip(spec.folders, _ancestry(source.name)[:-1], strict=False):
+        places[level] = path.rpartition("/")[2] if level == "collection" else path
+    return places
+
+
+def _read_table(file: Path, names: Sequence[str], findings: Findings) -> dict[str, Places]:
+    paths = sorted({path for name in names for path in _ancestry(name)})
+    finder = ImageNames(paths, "image, folder or video")
+    table: dict[str, Places] = {}
+    spellings: dict[tuple[str, str], str] = {}
+    with findings.at(file.name):
+        rows = text.table(file)
+        headings = next((row for _, cells in rows if _is_header(row := [cell.lower() for cell in cells])), None)
+        if headings is None:
+            raise Refusal("It needs a header with `name` and any of `collection`, `group` and `sequence`.")
+        key = next(heading for heading in NAME_HEADINGS if heading in headings)
+        if unused := [heading for heading in headings if heading and heading not in (key, *KINDS)]:
+            findings.warnings.append(f"{file.name}: These columns are not used: {some(unused)}.")
+        for line, cells in rows:
+            with findings.at(f"{file.name}, line {line}"):
+                if len(cells) > len(headings):
+                    raise Refusal(f"It has {len(cells)} cells, and the header {len(headings)}.")
+                row = dict(zip(headings, cells, strict=False))
+                filled = [kind for kind in KINDS if row.get(kind)]
+                places = {kind: spellings.setdefault((kind, row[kind].casefold()), row[kind]) for kind in filled}
+                path = paths[finder.find(row.get(key, ""))]
+                if table.setdefault(path, places) != places:
+                    raise Refusal(f"{path!r} has another row above. Keep one.")
+        if not table:
+            raise Refusal("No row under the header names an image, a folder or a video.")
+    return table
+
+
+def _is_header(cells: list[str]) -> bool:
+    return any(kind in cells for kind in KINDS) and any(heading in cells for heading in NAME_HEADINGS)
+
+
+def _check(items: Sequence[Item], findings: Findings) -> None:
+    unplaced = [item.name for item in items if item.collection == ALL]
+    if 0 < len(unplaced) < len(items):
+        findings.problems.append(f"{ALL!r} stands for all collections. Give these one of their own: {some(unplaced)}.")
+    homes = defaultdict(set)
+    for item in items:
+        if item.sequence:
+            homes[item.sequence].add((item.collection, item.group))
+    if split := [sequence for sequence, places in homes.items() if len(places) > 1]:
+        findings.problems.append(f"A sequence lies in one collection and one group, and these do not: {some(split)}.")
+
+
+def _with_frames(items: list[Item]) -> list[Item]:
+    counts: Counter[str | None] = Counter()
+    frames = {}
+    for item in sorted((item for item in items if item.sequence), key=lambda item: natural(item.name)):
+        frames[item.name] = counts[item.sequence]
+        counts[item.sequence] += 1
+    return [replace(item, frame=frames[item.name]) if item.sequence else item for item in items]
+
+
+def join_copies(items: Sequence[Item], pictures: Sequence[Picture], findings: Findings) -> list[Item]:
+    """An item that stands alone joins the group of its copies. Two videos that share a black frame stay apart."""
+    same: dict[str, list[Item]] = defaultdict(list)
+    for item, picture in zip(items, pictures, strict=True):
+        same[picture.pixels].append(item)
+    sizes = Counter(item.group for item in items)
+    joined, reported = {}, []
+    for copies in same.values():
+        if len({item.sequence or item.name for item in copies}) > 1:
+            reported.append(" = ".join(item.name for item in copies[:3]) + " = ..." * (len(copies) > 3))
+            home = max(copies, key=lambda item: sizes[item.group]).group
+            joined |= {item.name: home for item in copies if item.group == item.name and sizes[item.group] == 1}
+    if reported:
+        findings.warnings.append(f"The same image is there more than once, and each copy is scored: {some(reported)}.")
+    return [replace(item, group=joined[item.name]) if item.name in joined else item for item in items]

@@ -1,0 +1,70 @@
+"""Finds a dataset's images and video frames, from their headers alone."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from sequester.formats import pictures, videos
+from sequester.formats.findings import Findings, some
+from sequester.formats.folders import files, split_suffix
+from sequester.formats.orientation import Shape, shape_of
+
+UNSUPPORTED = (".heic", ".heif", ".avif", ".gif", ".jxl", ".jp2", ".ppm", ".pgm", ".dng", ".cr2", ".nef", ".arw")
+UNKNOWN = Shape(0, 0)
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    where: str
+    file: Path
+    shape: Shape  # UNKNOWN where the file cannot be read, so that its labels raise no second problem
+    frame: int | None = None  # in a video file
+
+    @property
+    def folder(self) -> str:
+        """A video counts as the folder of its frames."""
+        return self.name.rpartition("/")[0]
+
+
+def find_sources(root: Path, lengths: Mapping[Path, int], findings: Findings) -> list[Source]:
+    """Sorted by name. `lengths` overrules what videos say of their number of frames."""
+    found: dict[str, Source] = {}
+    unsupported = []
+    for path, file in files(root).items():
+        name, suffix = split_suffix(path)
+        where = place(root, path)
+        if suffix in UNSUPPORTED:
+            unsupported.append(where)
+        for source in _sources_in(file, name, suffix, where, lengths, findings):
+            if (first := found.setdefault(source.name, source)) is not source:
+                findings.problems.append(f"{first.where} and {where} are both named {name!r}. Remove or rename one.")
+                break
+    if unsupported:
+        findings.warnings.append(f"Left out, as not PNG, JPEG, TIFF, BMP or WebP: {some(unsupported)}.")
+    if not found:
+        findings.problems.append(f"{root.name}: It holds no PNG, JPEG, TIFF, BMP or WebP image, and no video.")
+    return [found[name] for name in sorted(found)]
+
+
+def place(root: Path, path: str) -> str:
+    """How a message names a file: the same on the organizer's machine and on the server."""
+    return path if root.is_file() else f"{root.name}/{path}"
+
+
+def _sources_in(
+    file: Path, name: str, suffix: str, where: str, lengths: Mapping[Path, int], findings: Findings
+) -> list[Source]:
+    if suffix in pictures.SUFFIXES:
+        shape = UNKNOWN
+        with findings.at(where):
+            shape = shape_of(file)
+        return [Source(name, where, file, shape)]
+    if suffix in videos.SUFFIXES:
+        with findings.at(where):
+            width, height, stated = videos.probe(file)
+            count = lengths.get(file, stated)
+            if count != stated:
+                findings.warnings.append(f"{where} states {stated:,} frames, and {count:,} could be decoded.")
+            return [Source(f"{name}/{frame:06}", where, file, Shape(width, height), frame) for frame in range(count)]
+    return []
