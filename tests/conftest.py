@@ -5,6 +5,8 @@ import pytest
 from sequester.store import Store
 from tests.support import unavailable
 
+pytest_plugins = ["tests.support.engine"]
+
 SHARED = Path(__file__).parents[2] / "shared"
 
 

@@ -1,0 +1,119 @@
+"""Finds the user's container engine, or starts a private one."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from docker.context import ContextAPI
+from docker.errors import DockerException
+
+from sequester.errors import Unavailable
+from sequester_worker.sandbox.connection import connect, silence
+from sequester_worker.sandbox.keeper import STOP_SECONDS
+from sequester_worker.sandbox.locks import is_held, locked, opened, try_lock
+
+DEFAULT = "unix:///var/run/docker.sock"
+START_SECONDS = 90
+NO_NETWORK = ["--bridge=none", "--iptables=false", "--ip6tables=false", "--ip-forward=false", "--ip-masq=false"]
+
+
+@contextmanager
+def find_engine(private: Path | None) -> Iterator[str]:
+    """The URL of an engine that enforces limits. One that DOCKER_HOST names is never replaced by another."""
+    named = os.environ.get("DOCKER_HOST")
+    url = named or _context_url()
+    reason = silence(url)
+    with ExitStack() as stack:
+        if reason is None:
+            connect(url)
+        elif named or private is None:
+            raise Unavailable(f"Containers cannot run: {reason}. Start Docker, or point DOCKER_HOST at an engine.")
+        else:
+            try:
+                url = stack.enter_context(private_engine(private))
+            except Unavailable as error:
+                raise Unavailable(f"Containers cannot run: {reason}. {error}") from error
+        yield url
+
+
+@contextmanager
+def private_engine(folder: Path) -> Iterator[str]:
+    """An engine whose data is in `folder`. Processes that name the same folder share it, until the last has gone."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder = folder.resolve()
+    last = False
+    try:
+        with locked(folder / "users.lock", shared=True) as users:
+            try:
+                with locked(folder / "start.lock"):
+                    url = _running(folder) or _start(folder)
+                    _await_answer(url, folder)
+                connect(url)
+                yield url
+            finally:
+                last = try_lock(users)
+    finally:
+        deadline = time.monotonic() + STOP_SECONDS + 5
+        while last and is_held(folder / "keeper.lock") and time.monotonic() < deadline:
+            time.sleep(0.02)
+
+
+def _context_url() -> str:
+    name = os.environ.get("DOCKER_CONTEXT")
+    try:
+        context = ContextAPI.get_context(name) if name else ContextAPI.get_current_context()
+    except DockerException as error:
+        raise Unavailable(f"Docker's current context cannot be read: {error}. Set DOCKER_HOST.") from error
+    return str(context.Host) if context and context.Name != "default" else DEFAULT
+
+
+def _running(folder: Path) -> str | None:
+    return (folder / "url").read_text() if is_held(folder / "keeper.lock") else None
+
+
+def _start(folder: Path) -> str:
+    env = os.environ | {"PATH": os.pathsep.join([*os.get_exec_path(), "/usr/local/sbin", "/usr/sbin", "/sbin"])}
+    # In a network namespace of its own, it cannot touch the bridge or the firewall rules of another engine.
+    wrapper = ["unshare", "--net"] if os.geteuid() == 0 else ["rootlesskit", "--net=none", "--copy-up=/run"]
+    if sys.platform != "linux":
+        raise Unavailable("A private engine needs Linux. Start Docker Desktop.")
+    for program, package in ("dockerd", "docker.io"), (wrapper[0], "util-linux" if os.geteuid() == 0 else wrapper[0]):
+        if not shutil.which(program, path=env["PATH"]):
+            raise Unavailable(f"A private engine needs {program}. On Debian and Ubuntu: apt-get install {package}")
+    # A socket's path holds 108 bytes, which `folder` and TMPDIR may use up.
+    sockets = Path(tempfile.mkdtemp(prefix="sequester-", dir="/tmp"))
+    url = f"unix://{sockets}/docker.sock"
+    (folder / "url").write_text(url)
+    (folder / "daemon.json").write_text("{}")
+    dockerd = ["dockerd", f"--host={url}", f"--exec-root={sockets}/run", f"--pidfile={sockets}/pid", *NO_NETWORK]
+    dockerd += [f"--data-root={folder}/data", f"--config-file={folder}/daemon.json"]
+    if os.geteuid():
+        env.setdefault("XDG_RUNTIME_DIR", str(sockets))
+        # The links that --copy-up leaves there lead to the system engine's folders.
+        wrapper += ["--propagation=rslave", "sh", "-c", 'rm -f /run/docker /run/containerd; exec "$@"', "sh"]
+    command = [sys.executable, "-m", "sequester_worker.sandbox.keeper", str(folder), str(sockets), *wrapper, *dockerd]
+    with opened(folder / "keeper.lock") as alive, (folder / "engine.log").open("wb") as log:
+        while not try_lock(alive):
+            time.sleep(0.02)
+        keeper = subprocess.Popen(
+            command, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log, pass_fds=[alive], start_new_session=True
+        )
+    threading.Thread(target=keeper.wait, daemon=True).start()
+    return url
+
+
+def _await_answer(url: str, folder: Path) -> None:
+    deadline = time.monotonic() + START_SECONDS
+    while silence(url):
+        if not is_held(folder / "keeper.lock") or time.monotonic() > deadline:
+            log = folder / "engine.log"
+            end = "\n".join(log.read_text(errors="replace").splitlines()[-3:])
+            raise Unavailable(f"A private engine did not start. The end of {log}:\n{end}")
+        time.sleep(0.05)

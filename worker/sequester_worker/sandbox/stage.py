@@ -1,0 +1,108 @@
+"""The folder and the container of one run, and their removal however the worker ends."""
+
+import atexit
+import functools
+import os
+import secrets
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from docker.errors import APIError
+
+from sequester_worker.sandbox.connection import connect
+from sequester_worker.sandbox.host import Host
+from sequester_worker.sandbox.locks import locked, try_lock
+from sequester_worker.sandbox.removal import remove
+
+LABEL = "sequester.runs"
+
+
+@dataclass(frozen=True)
+class Stage:
+    folder: Path
+
+    @property
+    def container(self) -> str:
+        return f"sequester-{self.folder.name}"
+
+    @property
+    def input(self) -> Path:
+        return self.folder / "input"
+
+    @property
+    def volume(self) -> Path:
+        return self.folder / "volume"
+
+    @property
+    def output(self) -> Path:
+        return self.volume / "output"
+
+    @property
+    def hosts(self) -> Path:
+        return self.folder / "hosts"
+
+
+@contextmanager
+def staged(host: Host) -> Iterator[Stage]:
+    """A new stage, locked for as long as it is in use."""
+    runs = host.folder("runs")
+    _post_warden(host.engine, runs.parent)
+    stage = Stage(runs / secrets.token_hex(12))
+    with ExitStack() as stack:
+        with locked(runs, shared=True):
+            stage.folder.mkdir(mode=0o700)
+            stack.enter_context(locked(stage.folder))
+        stack.callback(remove, stage.folder)
+        yield stage
+
+
+def remove_container(host: Host, stage: Stage) -> None:
+    try:
+        connect(host.engine).api.remove_container(stage.container, force=True, v=True)
+    except APIError as error:
+        if error.status_code not in (404, 409):  # gone, or going
+            raise
+
+
+def sweep(host: Host) -> None:
+    """Removes the containers and folders of this installation's runs that no live worker holds."""
+    runs = host.folder("runs")
+    containers = connect(host.engine).api.containers(all=True, filters={"label": f"{LABEL}={runs}"})
+    names = {container["Names"][0].rpartition("-")[2] for container in containers if container["Names"]}
+    with ExitStack() as stack:
+        with locked(runs):
+            folders = {runs / name for name in names} | set(runs.iterdir())
+            abandoned = [Stage(folder) for folder in folders if _claim(folder, stack)]
+        for stage in abandoned:
+            remove_container(host, stage)
+            remove(stage.folder)
+
+
+def _claim(folder: Path, stack: ExitStack) -> bool:
+    with suppress(FileNotFoundError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        stack.callback(os.close, descriptor)
+        return try_lock(descriptor)
+    return True
+
+
+@functools.cache
+def _post_warden(engine: str, work: Path) -> None:
+    """A shell that waits for this process to be killed, and then sweeps."""
+    command = ["sh", "-c", 'read _; exec "$@"', "sh", sys.executable, "-m", __name__, engine, str(work)]
+    quiet = subprocess.DEVNULL
+    warden = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
+
+    @atexit.register
+    def dismiss() -> None:
+        if not any(work.glob("runs/*")):
+            warden.kill()
+            warden.communicate()
+
+
+if __name__ == "__main__":
+    sweep(Host(sys.argv[1], Path(sys.argv[2])))
