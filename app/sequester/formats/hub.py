@@ -10,11 +10,11 @@ FILES = {"config": "config.json", "preprocessor": "preprocessor_config.json", "w
 
 def pinned(spec: JudgeSpec) -> JudgeSpec:
     """The spec with every file that it needs on this disk. Files that it already names are kept."""
-    if isinstance(spec, TransformersSpec) and spec.model:
+    if not isinstance(spec, TimmSpec | TransformersSpec) or not spec.model:
+        return spec
+    if isinstance(spec, TransformersSpec) or "/" in spec.model:
         repository = spec.model
-    elif isinstance(spec, TimmSpec) and "/" in spec.model:
-        repository = spec.model
-    elif isinstance(spec, TimmSpec) and not spec.weights:
+    elif not spec.weights:
         repository = f"timm/{spec.model}"
     else:
         return spec

@@ -16,7 +16,7 @@ Spread = Annotated[float, Field(gt=0, le=256)]
 
 
 class _Judge(SourceSpec):
-    aliases: dict[Name, Name] = {}  # the judge's name for a class -> the dataset's
+    aliases: dict[Name, Name] = Field(default_factory=dict)  # the judge's name for a class -> the dataset's
 
 
 class _Boxes(_Judge):
@@ -37,6 +37,8 @@ class DarknetSpec(_Detector):
     class_names: Path
     input_size: Side | None = None
     nms_iou: Share = 0.45
+    # OpenCV's Darknet reader drops a [yolo] layer's scores up to 0.2 before any threshold of its caller's.
+    yolo_floor: Share = 0.2
 
 
 class TransformersSpec(_Detector):
@@ -125,7 +127,7 @@ class OnnxSpec(_Boxes):
     def _fits_its_task(self) -> Self:
         if self.task == "detection" and not (self.output and self.class_names):
             raise ValueError(
-                'An ONNX detector needs `class_names` and `output` ("rows", "boxes-scores-labels", "yolov5" or "yolov8")'
+                'A detector needs `class_names` and `output` ("rows", "boxes-scores-labels", "yolov5" or "yolov8")'
             )
         if self.task == "classification" and (self.output or self.class_names or self.resize != "stretch"):
             raise ValueError("`output`, `class_names` and `resize` are for detectors. Remove them from a classifier")
@@ -150,7 +152,7 @@ class PluginSpec(_Judge):
     config: Path | None = None
     weights: Path | None = None
     class_names: Path | None = None
-    options: dict[str, JsonValue] = {}
+    options: dict[str, JsonValue] = Field(default_factory=dict)
 
 
 JudgeSpec: TypeAlias = Annotated[

@@ -76,15 +76,13 @@ def _object_views(pictures: Sequence[Picture], truth: Truth, min_crop: int) -> l
 def _detections(judge: Judge, evidence: list[Floats], truth: Truth) -> Detections:
     found = [rows.reshape(-1, 6) for rows in evidence]
     counts = [len(rows) for rows in found]
-    classes = {name: label for label, name in enumerate(judge.classes)}
-    labels = np.array([classes[name] for name in judge.names], np.int32)
     total = sum(counts)
     xyxy, score, label = np.empty((total, 4), np.float32), np.empty(total, np.float32), np.empty(total, np.int32)
     for item, rows, end in zip(truth.items, found, np.cumsum(counts), strict=True):
         place = slice(end - len(rows), end)
         xyxy[place] = rows[:, :4] * (item.width, item.height, item.width, item.height)
         score[place] = rows[:, 4]
-        label[place] = labels[rows[:, 5].astype(int)]
+        label[place] = rows[:, 5]
     return Detections(judge.classes, np.arange(len(found), dtype=np.int32).repeat(counts), label, xyxy, score)
 
 

@@ -3,7 +3,6 @@
 import gc
 import importlib
 import sys
-from difflib import get_close_matches
 from pathlib import Path
 
 from sequester.errors import Refusal
@@ -47,10 +46,4 @@ def _build(spec: JudgeSpec, key: str, runtime: Runtime) -> Judge:
         if not path.is_file():
             raise Refusal(f"The judge's `{name}`, {path.name}, is not a file. Check the path.")
     loader: Loader = importlib.import_module(f"sequester_worker.judges.kinds.{spec.kind}").load
-    model = loader(spec, runtime)
-    for name in spec.aliases:
-        if name not in model.classes:
-            nearest = get_close_matches(name, model.classes, n=1)
-            advice = f"Did you mean {nearest[0]!r}?" if nearest else "Write the judge's name = the dataset's name."
-            raise Refusal(f"`aliases` renames {name!r}, which is not a class of the judge. {advice}")
-    return Judge(key, model, [spec.aliases.get(name, name) for name in model.classes])
+    return Judge(key, loader(spec, runtime))

@@ -48,11 +48,11 @@ class Model:
 class Judge:
     key: str
     model: Model
-    names: list[str]  # of the model's classes, after aliases, which may give two of them one name
 
     @property
     def classes(self) -> list[str]:
-        return list(dict.fromkeys(self.names))
+        """In the judge's own words: aliases apply when evidence is scored."""
+        return self.model.classes
 
 
 @dataclass(frozen=True)

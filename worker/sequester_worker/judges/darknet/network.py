@@ -54,7 +54,7 @@ class Darknet(nn.Module):
             case "upsample":
                 x = functional.interpolate(x, scale_factor=layer.integer("stride", 2))
             case "reorg":
-                # Not a space-to-depth: Darknet reads its input as if that had the output's layout, and weights rely on it.
+                # Not a space-to-depth: Darknet reads its input in another shape, and weights rely on that.
                 stride = layer.integer("stride", 1)
                 channels, height, width = self.layers[index - 1].shape
                 x = x.reshape(-1, channels // stride**2 * height, stride, width, stride)

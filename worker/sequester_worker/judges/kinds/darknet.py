@@ -23,19 +23,20 @@ if TYPE_CHECKING:
 class Head:
     """Turns a [yolo] or [region] layer's raw input into candidates."""
 
-    def __init__(self, layer: Layer, size: tuple[int, int]) -> None:
+    def __init__(self, layer: Layer, size: tuple[int, int], spec: DarknetSpec) -> None:
         _, rows, columns = layer.shape
         self.is_region = layer.kind == "region"
+        self.min_score = spec.min_score if self.is_region else max(spec.min_score, spec.yolo_floor)
         self.grid = np.array([columns, rows], np.float32)
         # YOLOv2 measures anchors in cells, and YOLOv3 in pixels.
         self.anchors = np.array(layer.anchors, np.float32) / (self.grid if self.is_region else np.float32(size))
         self.reach = layer.numbers("scale_x_y", [1])[0]
 
-    def candidates(self, raw: Floats, min_score: float) -> tuple[Floats, Floats, Ints]:
+    def candidates(self, raw: Floats) -> tuple[Floats, Floats, Ints]:
         raw = raw.reshape(len(self.anchors), -1, *raw.shape[1:])
         objectness = expit(raw[:, 4])
         # No score exceeds its objectness, so nearly all cells need no more work.
-        anchor, row, column = np.nonzero(objectness > min_score)
+        anchor, row, column = np.nonzero(objectness > self.min_score)
         cells = raw[anchor, :, row, column]
         scores = softmax(cells[:, 5:], axis=1) if self.is_region else expit(cells[:, 5:])
         scores *= objectness[anchor, row, column, None]
@@ -43,7 +44,7 @@ class Head:
         with np.errstate(over="ignore"):
             size = np.exp(cells[:, 2:4]) * self.anchors[anchor]
         xyxy = corners((np.column_stack([column, row]) + offset) / self.grid, size)
-        cell, label = np.nonzero(scores > min_score)
+        cell, label = np.nonzero(scores > self.min_score)
         return xyxy[cell], scores[cell, label], label
 
 
@@ -57,7 +58,7 @@ def load(spec: DarknetSpec, runtime: Runtime) -> Model:
                 f"{layer.where} has classes={count}, but {spec.class_names.name} names {len(classes)}. "
                 "Write one class a line, in the order of training."
             )
-    heads = [Head(layer, (width, height)) for layer in layers if layer.is_head]
+    heads = [Head(layer, (width, height), spec) for layer in layers if layer.is_head]
 
     def build() -> "OnPixels":
         from sequester_worker.judges.darknet.network import Darknet
@@ -66,7 +67,7 @@ def load(spec: DarknetSpec, runtime: Runtime) -> Model:
         return OnPixels(Darknet(layers, spec.weights), (width, height))
 
     def read(outputs: Sequence[Floats]) -> Floats:
-        found = [head.candidates(raw, spec.min_score) for head, raw in zip(heads, outputs, strict=True)]
+        found = [head.candidates(raw) for head, raw in zip(heads, outputs, strict=True)]
         xyxy, score, label = (np.concatenate(column) for column in zip(*found, strict=True))
         return detections(xyxy, score, label, limit=spec.max_detections, nms_iou=spec.nms_iou)
 

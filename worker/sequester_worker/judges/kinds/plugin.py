@@ -13,8 +13,9 @@ GROUP = "sequester.judges"
 def load(spec: PluginSpec, runtime: Runtime) -> Model:
     installed = entry_points(group=GROUP)
     if spec.plugin not in installed.names:
+        names = ", ".join(sorted(installed.names)) or "none"
         raise Refusal(
-            f"The worker has no judge plugin {spec.plugin!r} (installed: {', '.join(sorted(installed.names)) or 'none'}). "
+            f"The worker has no judge plugin {spec.plugin!r} (installed: {names}). "
             f"Ask the operator to install the package that adds it to the entry points of {GROUP}."
         )
     build: Callable[[PluginSpec, str], Model] = installed[spec.plugin].load()

@@ -1,4 +1,4 @@
-"""Object detectors of the transformers library, such as DETR. They keep an image's proportions, so they run in torch."""
+"""Detectors of the transformers library, such as DETR. Their input's shape varies, so they run in torch."""
 
 import json
 import tempfile

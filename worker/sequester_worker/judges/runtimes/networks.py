@@ -1,6 +1,8 @@
 """Chooses how a torch network of one input size runs. Torch is imported only if there is no export yet."""
 
+import os
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from sequester_worker.judges.model import Network, Runtime
@@ -15,8 +17,9 @@ def network(build: Callable[[], "OnPixels"], runtime: Runtime) -> Network:
         from sequester_worker.judges.runtimes.eager import eager_network
 
         return eager_network(build(), runtime.device)
-    if not runtime.exported.exists():
-        from sequester_worker.judges.runtimes.export import export
+    with suppress(Exception):  # an export that is absent or damaged is made anew
+        os.utime(runtime.exported)
+        return exported_network(runtime.exported)
+    from sequester_worker.judges.runtimes.export import exported_or_eager
 
-        export(build(), runtime.exported)
-    return exported_network(runtime.exported, 1)
+    return exported_or_eager(build(), runtime.exported)

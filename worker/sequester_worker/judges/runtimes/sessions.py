@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from sequester.values import Floats, Pixels
 from sequester_worker.judges.model import Network
 
@@ -23,11 +21,11 @@ def open_session(model: Path | bytes) -> Any:
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
-def exported_network(path: Path, batch: int) -> Network:
+def exported_network(path: Path) -> Network:
     session = open_session(path)
     _, height, width, _ = session.get_inputs()[0].shape
 
     def run(images: Sequence[Pixels]) -> list[Sequence[Floats]]:
-        return list(zip(*session.run(None, {"pixels": np.stack(images)}), strict=True))
+        return [[output[0] for output in session.run(None, {"pixels": image[None]})] for image in images]
 
-    return Network(run, (width, height), batch)
+    return Network(run, (width, height), batch=1)

@@ -1,0 +1,144 @@
+"""Rewrites the 3x3 convolutions of an ONNX graph as Winograd's F(4x4, 3x3), with a quarter of the multiplications.
+
+ONNX Runtime's direct convolution already runs at the processor's peak, so less arithmetic is the only way to go faster.
+The three transforms are those of Toom-Cook multiplication, built from its interpolation points.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from sequester.values import Floats, Ints
+
+# Below either of these, the transforms cost more than they save.
+MIN_CHANNELS = 128
+MIN_MULTIPLICATIONS = 4e8
+POINTS = np.array([0, 1, -1, 2, -0.5])
+ONES = 7  # the product at the point (1, 1) counts once in every output, so it can carry the bias
+
+
+def _evaluation(terms: int) -> Floats:
+    """Evaluates a polynomial at each point, and at infinity."""
+    return np.vstack([np.vander(POINTS, terms, increasing=True), np.eye(terms)[-1]])
+
+
+_INPUT, _KERNEL, _OUTPUT = np.linalg.inv(_evaluation(6)).T, _evaluation(3), _evaluation(4).T
+INPUT, KERNEL, OUTPUT = (np.kron(matrix, matrix).astype(np.float32) for matrix in (_INPUT, _KERNEL, _OUTPUT))
+
+
+class Table(NamedTuple):
+    """A feature map as one row of channels for each pixel, in any order, and a last row of zeros."""
+
+    name: str
+    rows: Ints  # height x width: each pixel's row
+
+
+class Rewriter:
+    def __init__(self, model: Any) -> None:
+        self.graph = model.graph
+        self.constants = {tensor.name: tensor for tensor in self.graph.initializer}
+        self.shapes = _shapes(model)
+        self.nodes: list[Any] = []
+        self.tables: dict[str, Table] = {}
+        self.as_table_only: set[str] = set()
+
+    def rewrite(self) -> None:
+        for node in self.graph.node:
+            if table := self._on_tables(node):
+                self.tables[node.output[0]] = table
+                self.as_table_only.add(node.output[0])
+            else:
+                self._restore(node.input)
+                self.nodes.append(node)
+        self._restore([output.name for output in self.graph.output])
+        del self.graph.node[:]
+        self.graph.node.extend(self.nodes)
+        used = {name for node in self.nodes for name in node.input}
+        for index in reversed(range(len(self.graph.initializer))):
+            if self.graph.initializer[index].name not in used:
+                del self.graph.initializer[index]
+
+    def _on_tables(self, node: Any) -> Table | None:
+        """The node's result as a table, if it has such a form. A run of these never goes back to planes."""
+        given = {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
+        window = [given.get(key) for key in ("kernel_shape", "strides", "pads", "dilations")]
+        if node.op_type == "Conv" and window == [[3, 3], [1, 1], [1, 1, 1, 1], [1, 1]] and given["group"] == 1:
+            return self._convolution(node)
+        if not node.input or node.input[0] not in self.as_table_only:
+            return None
+        name, rows = self.tables[node.input[0]]
+        if node.op_type in ("Relu", "LeakyRelu"):
+            return Table(self._add(node.op_type, name, **given), rows)
+        halves = window == [[2, 2], [2, 2], [0, 0, 0, 0], [1, 1]] and not np.mod(rows.shape, 2).any()
+        if node.op_type == "MaxPool" and halves:
+            parts = [self._add("Gather", name, np.append(rows[y::2, x::2], -1)) for y in (0, 1) for x in (0, 1)]
+            return Table(self._add("Max", *parts), np.arange(rows.size // 4).reshape(len(rows) // 2, -1))
+        return None
+
+    def _convolution(self, node: Any) -> Table | None:
+        source, kernel, *bias = node.input
+        shape = self.shapes.get(source, [])
+        if len(shape) != 4 or shape[0] != 1 or kernel not in self.constants:
+            return None
+        filters, channels = self.constants[kernel].dims[:2]
+        height, width = shape[2:]
+        if min(filters, channels) < MIN_CHANNELS or 9 * filters * channels * height * width < MIN_MULTIPLICATIONS:
+            return None
+        name, rows = self._table(source)
+        down, across = -(-height // 4), -(-width // 4)
+        padded = np.pad(rows, [(1, 4 * down + 1 - height), (1, 4 * across + 1 - width)], constant_values=-1)
+        tiles = np.lib.stride_tricks.sliding_window_view(padded, (6, 6))[::4, ::4].reshape(-1, 36)
+        taps = numpy_helper.to_array(self.constants[kernel]).transpose(2, 3, 1, 0).reshape(9, -1)
+        kernels = (KERNEL @ taps).reshape(36, channels, filters)
+
+        x = self._mix(INPUT, self._add("Gather", name, tiles.T), channels)
+        # One product for each point, since ONNX Runtime packs only two-dimensional weights ahead of time.
+        parts = [f"{x}.{point}" for point in range(36)]
+        self.nodes.append(helper.make_node("Split", [x], parts, num_outputs=36))
+        products = [self._add("Gemm", parts[i], kernels[i], *(bias if i == ONES else [])) for i in range(36)]
+        x = self._mix(np.pad(OUTPUT, [(0, 1), (0, 0)]), self._add("Concat", *products, axis=0), filters)
+        rows = np.arange(16 * down * across).reshape(4, 4, down, across).transpose(2, 0, 3, 1)
+        return Table(x, rows.reshape(4 * down, 4 * across)[:height, :width])
+
+    def _mix(self, matrix: Floats, points: str, channels: int) -> str:
+        """Applies a transform to the 36 points of every tile at once."""
+        x = self._add("MatMul", matrix, self._add("Reshape", points, np.array([36, -1])))
+        return self._add("Reshape", x, np.array([-1, channels]))
+
+    def _table(self, name: str) -> Table:
+        if name in self.tables:
+            return self.tables[name]
+        _, channels, height, width = self.shapes[name]
+        x = self._add("Reshape", self._add("Transpose", name, perm=[0, 2, 3, 1]), np.array([-1, channels]))
+        x = self._add("Concat", x, np.zeros((1, channels), np.float32), axis=0)
+        return Table(x, np.arange(height * width).reshape(height, width))
+
+    def _restore(self, names: list[str]) -> None:
+        for name in sorted(self.as_table_only.intersection(names)):
+            table = self.tables[name]
+            x = self._add("Gather", table.name, table.rows[None])
+            self.nodes.append(helper.make_node("Transpose", [x], [name], perm=[0, 3, 1, 2]))
+            self.as_table_only.remove(name)
+
+    def _add(self, operator: str, *inputs: str | Floats | Ints, **attributes: Any) -> str:
+        output = f"winograd.{len(self.nodes)}"
+        names = [given if isinstance(given, str) else self._constant(given) for given in inputs]
+        self.nodes.append(helper.make_node(operator, names, [output], **attributes))
+        return output
+
+    def _constant(self, value: Floats | Ints) -> str:
+        name = f"winograd.constant.{len(self.graph.initializer)}"
+        self.graph.initializer.append(numpy_helper.from_array(value, name))
+        return name
+
+
+def _shapes(model: Any) -> dict[str, list[int]]:
+    """Inferred on a copy without the weights, which would be serialized twice."""
+    graph = model.graph
+    small = [tensor for tensor in graph.initializer if len(tensor.dims) < 2]
+    large = [helper.make_tensor_value_info(t.name, t.data_type, t.dims) for t in graph.initializer if len(t.dims) >= 2]
+    outline = helper.make_graph(graph.node, "outline", [*graph.input, *large], graph.output, small)
+    inferred = onnx.shape_inference.infer_shapes(helper.make_model(outline, opset_imports=model.opset_import))
+    return {v.name: [axis.dim_value for axis in v.type.tensor_type.shape.dim] for v in inferred.graph.value_info}
