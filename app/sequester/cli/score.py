@@ -5,6 +5,9 @@ from typing import Annotated, Literal
 
 import typer
 
+from sequester.cli.output import Json, print_cells, say
+from sequester.errors import Refusal
+
 
 def score(
     truth: Annotated[Path, typer.Option(exists=True, help="The folder or file of labels.")],
@@ -20,11 +23,9 @@ def score(
         Literal["xyxy", "xywh"], typer.Option(help="How text predictions and `boxes` labels write a box.")
     ] = "xyxy",
     images: Annotated[Path | None, typer.Option(exists=True, help="The images. `yolo` labels need them.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Score a detector's boxes against labels, with no server."""
-    from sequester.cli.output import print_cells
-    from sequester.errors import Refusal
     from sequester.formats.offline import read_pair
     from sequester.scoring.cells import measure
     from sequester.spec.metrics import task_of
@@ -34,7 +35,7 @@ def score(
             raise Refusal(f"{name} is not a metric of boxes. Use map@0.5 or coco-ap, or run `sequester try`.")
     pair = read_pair(format, truth, predictions, class_names, boxes, images)
     for warning in pair.warnings:
-        typer.echo(f"Warning: {warning}", err=True)
-    cells = measure(pair.detections, pair.truth, list(dict.fromkeys(metric)), resamples=0)
+        say(f"Warning: {warning}")
+    cells = measure(pair.detections, pair.truth, metric, resamples=0)
     keys = ("judge", "collection", "metric", "value")
     print_cells([{key: getattr(cell, key) for key in keys} for cell in cells], as_json)

@@ -21,7 +21,7 @@ def corners(values: Floats, layout: Layout) -> Floats:
 
 def faults(xyxy: Floats, layout: Layout = "xyxy") -> Iterator[tuple[int, str]]:
     """Each impossible box's row, and what is wrong with it."""
-    near = (np.abs(xyxy) <= FARTHEST).all(axis=1)
+    near = np.abs(xyxy).max(axis=1) <= FARTHEST
     for row in np.flatnonzero(~near | (xyxy[:, 2:] < xyxy[:, :2]).any(axis=1)).tolist():
         x1, y1, x2, y2 = xyxy[row]
         if not near[row]:

@@ -40,12 +40,12 @@ def arrange(spec: DatasetSpec, sources: Sequence[Source], left_out: Sequence[str
         findings.problems.append(f"`folders` names {len(spec.folders)} levels, but these lie higher: {some(shallow)}.")
     if spec.table and unlisted:
         findings.problems.append(f"{spec.table.name}: It has no row for {some(unlisted)}, nor for their folders.")
-    if not (spec.folders or spec.table) and len({s.folder for s in sources if s.frame is None}) > 1:
-        if spec.format != "vatic":
-            findings.warnings.append(
-                "The images lie in several folders, and each image is taken as independent of the others. If the "
-                'folders are videos or collections, say so, as in folders = ["collection", "sequence"].'
-            )
+    folders = {item.name.rpartition("/")[0] for item in items if item.sequence is None}
+    if len(folders) > 1 and not (spec.folders or spec.table):
+        findings.warnings.append(
+            "The images lie in several folders, and each image is taken as independent of the others. If the "
+            'folders are videos or collections, say so, as in folders = ["collection", "sequence"].'
+        )
     if not (shallow or unlisted):
         _check(items, findings)
     return _with_frames(items)
@@ -72,7 +72,7 @@ def _read_table(file: Path, names: Sequence[str], findings: Findings) -> dict[st
     spellings: dict[tuple[str, str], str] = {}
     with findings.at(file.name):
         rows = text.table(file)
-        headings = next((row for _, cells in rows if _is_header(row := [cell.lower() for cell in cells])), None)
+        headings = next(filter(_is_header, ([cell.lower() for cell in cells] for _, cells in rows)), None)
         if headings is None:
             raise Refusal("It needs a header with `name` and any of `collection`, `group` and `sequence`.")
         key = next(heading for heading in NAME_HEADINGS if heading in headings)
@@ -124,7 +124,8 @@ def join_copies(items: Sequence[Item], pictures: Sequence[Picture], findings: Fi
     for item, picture in zip(items, pictures, strict=True):
         same[picture.pixels].append(item)
     sizes = Counter(item.group for item in items)
-    joined, reported = {}, []
+    joined: dict[str, str] = {}
+    reported = []
     for copies in same.values():
         if len({item.sequence or item.name for item in copies}) > 1:
             reported.append(" = ".join(item.name for item in copies[:3]) + " = ..." * (len(copies) > 3))

@@ -37,7 +37,7 @@ def shape_of(file: Path) -> Shape:
     with pictures.opened(file) as image:
         # PNG's own getexif decodes the whole image, in search of a tag that viewers ignore there.
         tag = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
-        orientation = int(tag) if tag in range(2, 9) else 1
+        orientation = tag if isinstance(tag, int) and 1 <= tag <= 8 else 1
         by_pillow = image.format == "TIFF"
         width, height = image.size[::-1] if orientation in SWAPPED and not by_pillow else image.size
         return Shape(width, height, orientation, by_pillow)

@@ -111,6 +111,7 @@ def _from_text(reader: Reader, entry: Entry, item: int, layout: Layout) -> Detec
     def where(row: int) -> str:
         return f"{entry.name}, line {rows.lines[row]}"
 
+    label: Ints
     if is_plain:
         box, score, label = rows.values[:, :4], rows.values[:, 4], np.zeros(len(rows.lines), np.int64)
         if len(score) and (score > 1).all() and ((box[:, 0] > 0) & (box[:, 0] < 1)).all():
@@ -146,7 +147,9 @@ def _from_results(
     xyxy = _checked(box, score, "xywh", where, reader.findings)
     counts = np.bincount(item[item >= 0], minlength=1)
     if counts.max() > reader.max_detections:
-        raise _too_many(reader, f"{entry.name}: {reader.images.names[counts.argmax()]!r} has {counts.max():,} rows")
+        raise _too_many(
+            reader, f"{entry.name}: {reader.images.names[int(counts.argmax())]!r} has {counts.max():,} rows"
+        )
     return Detections([], item, label, xyxy, score)
 
 

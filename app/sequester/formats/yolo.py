@@ -28,7 +28,7 @@ def read(root: Path, classes: list[str] | None, findings: Findings) -> Labels:
 
 def _sheet(file: Path, where: str, names: ClassNames | None, findings: Findings) -> Sheet:
     rows = text.rows(text.number_lines(text.read(file), COLUMNS), COLUMNS, where, findings)
-    in_pixels = (rows.values > LARGEST).any(axis=1)
+    in_pixels = rows.values.max(axis=1) > LARGEST
     kept, classes = [], []
     for row, (line, written) in enumerate(zip(rows.lines, rows.names, strict=True)):
         with findings.at(f"{where}, line {line}"):
