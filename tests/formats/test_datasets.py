@@ -89,7 +89,7 @@ def test_copies_share_a_group_and_are_reported(tmp_path, store):
     assert "a = c" in imported.warnings[0]
 
 
-@pytest.mark.parametrize("suffix", ["avi", "MP4"])
+@pytest.mark.parametrize("suffix", ["avi", "MP4", "mov", "mkv", "webm", "mpg", "wmv"])
 def test_a_video_is_a_sequence_of_its_frames(tmp_path, store, suffix):
     clip = video(tmp_path / f"v.{suffix}", [0, 100, 200])
     imported = import_dataset(dataset(tmp_path, "images", {f"images/{n}.{suffix}": clip for n in "ab"}), store)
@@ -98,6 +98,11 @@ def test_a_video_is_a_sequence_of_its_frames(tmp_path, store, suffix):
     ]
     colours = [pictures.decode(store.path(picture.blob)).mean(axis=(0, 1)) for picture in imported.pictures[:3]]
     assert np.abs(np.array(colours) - [[0, 0, 0], [100, 0, 0], [200, 0, 0]]).max() < 8
+
+
+def test_a_camcorders_stream_is_counted_before_the_import(tmp_path):
+    clip = video(tmp_path / "v.MTS", range(0, 250, 5))
+    assert len(survey(dataset(tmp_path, "images", {"images/a.MTS": clip})).truth.items) == 50
 
 
 def test_a_video_that_is_shorter_than_it_says_gives_the_frames_that_it_has(tmp_path, store):

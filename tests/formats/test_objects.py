@@ -39,6 +39,7 @@ def test_synsets_are_in_the_order_of_a_classifiers_outputs():
         "001\tFish\nb\tPet Fish",
         "\ufeffMy labels,\r\nImage,Label\r\n1,fish\r\n,\r\nb.png,pet_fish\r\n",
         "001 Fish\nb Pet Fish",
+        "note;Class;File name\n;Fish;001\nblurred;Pet Fish;b",
     ],
 )
 def test_each_class_has_its_synsets(tmp_path, table):

@@ -3,6 +3,7 @@ import io
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from sequester.formats.pictures import decode, encode
@@ -34,6 +35,14 @@ def test_16_bits_are_scaled_and_not_clipped(pixels, suffix):
 @pytest.mark.parametrize("pixels", [COLOUR, GREY], ids=["colour", "grey"])
 def test_8_bit_values_in_a_16_bit_file_are_not_taken_for_black(pixels, suffix):
     assert "no value above 255" in refusal(decode, by_opencv(pixels.astype(np.uint16), suffix))
+
+
+def test_16_bit_planes_are_not_misread():
+    file = io.BytesIO()
+    tifffile.imwrite(
+        file, COLOUR.transpose(2, 0, 1).astype(np.uint16) * 257, photometric="rgb", planarconfig="separate"
+    )
+    assert "plane by plane" in refusal(decode, io.BytesIO(file.getvalue()))
 
 
 def test_floats_from_0_to_1_are_scaled():

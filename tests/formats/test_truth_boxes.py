@@ -73,6 +73,13 @@ def test_the_parts_of_a_voc_object_are_not_its_box(tmp_path):
     assert rows(truth) == [("a", "person", [8, 12, 24, 36])]
 
 
+def test_spellings_of_one_class_are_joined_and_a_likely_typo_is_pointed_out(tmp_path):
+    names = ["person"] * 8 + ["Person.", "\uff50erson", "persn"]
+    found = survey(one(tmp_path, "boxes", "".join(f"{name} 1 2 3 4\n" for name in names)))
+    assert found.truth.boxes.classes == ["persn", "person"]
+    assert "rare class 'persn'" in found.warnings[0]
+
+
 def test_a_class_may_end_in_a_number_once_it_is_listed(tmp_path):
     assert "more numbers than" in refusal(survey, one(tmp_path, "boxes", "Boeing 747 1 2 30 40"))
     listed = one(tmp_path, "boxes", "Boeing 747 1 2 30 40", **{"class_names.txt": "Boeing 747"})
@@ -92,6 +99,8 @@ def test_a_class_may_end_in_a_number_once_it_is_listed(tmp_path):
         ("boxes", "car 100 100 120 120", "line 1: The box 100 100 120 120 lies outside the 64x48 image"),
         ("boxes", "car 0.1 0.1 0.5 0.5", "use the format 'yolo'"),
         ("boxes", "\ncar 1 2 3", "a.txt, line 2"),
+        ("boxes", "car,,1,20,30,1", "Line 1 has an empty cell"),
+        ("boxes", "id,class,x1,y1,x2,y2\n7,car,1,2,3,4", "They must be: class x1 y1 x2 y2"),
         ("darkface", "3\n1 1 5 5\n", "counts 3 faces, and 1 rows follow"),
         ("yolo", "2 0.5 0.5 0.1 0.1", "count from 0 to 1"),
         ("yolo", "0 32 24 10 10", "must be fractions"),

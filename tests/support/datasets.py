@@ -9,6 +9,8 @@ from PIL import Image
 from sequester.errors import Refusal
 from sequester.spec.datasets import DatasetSpec
 
+CODECS = {".avi": "MJPG", ".webm": "VP80", ".mpg": "mpg2", ".mts": "mpg2", ".wmv": "WMV2"}
+
 
 def noise(seed, size=(64, 48)):
     return np.random.default_rng(seed).integers(0, 256, (size[1], size[0], 3), np.uint8)
@@ -48,8 +50,8 @@ def video(path, shades):
     import cv2
 
     path.parent.mkdir(parents=True, exist_ok=True)
-    codec = "mp4v" if path.suffix.lower() == ".mp4" else "MJPG"
-    writer = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*codec), 10, (64, 48))
+    codec = CODECS.get(path.suffix.lower(), "mp4v")
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*codec), 25, (64, 48))
     for shade in shades:
         writer.write(np.full((48, 64, 3), (0, 0, shade), np.uint8))
     writer.release()

@@ -7,13 +7,13 @@ from sequester.formats import text
 from sequester.formats.findings import Findings, quoted
 from sequester.formats.geometry import COLUMNS, Layout, corners
 from sequester.formats.labels import Labels, Sheet, line_names, read_each
-from sequester.formats.names import class_key
+from sequester.formats.names import name_key
 
-FLAGS = {"difficult": True, "true": True, "false": False, "1": True, "0": False}
+FLAGS = {"difficult": True, "true": True, "false": False, "1": True, "0": False, "1.0": True, "0.0": False}
 
 
 def read(root: Path, layout: Layout, classes: list[str] | None, findings: Findings) -> Labels:
-    listed = {class_key(name) for name in classes or ()}
+    listed = {name_key(name) for name in classes or ()}
     images = read_each(root, text.SUFFIXES, lambda file, where: _sheet(file, where, layout, listed, findings), findings)
     return Labels(images, layout=layout)
 
@@ -24,9 +24,9 @@ def _sheet(file: Path, where: str, layout: Layout, listed: Collection[str], find
     for number, line in text.number_lines(text.read(file), columns):
         words = line.split()
         flagged = len(words) > 5 and words[-1].lower() in FLAGS and text.is_number(words[-5])
-        if flagged and not (words[-1].isdigit() and class_key(" ".join(words[:-4])) in listed):
+        if flagged and not (text.is_number(words[-1]) and name_key(" ".join(words[:-4])) in listed):
             difficult[number] = FLAGS[words.pop().lower()]
-        if len(words) > 5 and text.is_number(words[-5]) and class_key(" ".join(words[:-4])) not in listed:
+        if len(words) > 5 and text.is_number(words[-5]) and name_key(" ".join(words[:-4])) not in listed:
             findings.problems.append(
                 f"{where}, line {number}: {quoted(line)} has more numbers than: {columns} [difficult]. "
                 "If the name of the class ends in a number, list it in the class names."

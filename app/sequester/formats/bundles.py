@@ -37,7 +37,7 @@ def entries(path: Path) -> Iterator[list[Entry]]:
     if not path.exists():
         raise Refusal(f"There is no file or folder {path}.")
     if not is_zip(path):
-        yield [Entry(name, file.stat().st_size, partial(text.content, file)) for name, file in files(path).items()]
+        yield [Entry(name, _size(file), partial(text.content, file)) for name, file in files(path).items()]
         return
     if _count_headers(path) > MAX_FILES:
         raise TooLarge(f"The zip holds more than {MAX_FILES:,} files. Send the predictions alone.")
@@ -52,6 +52,13 @@ def entries(path: Path) -> Iterator[list[Entry]]:
             for name, member in sorted(named, key=lambda pair: pair[0])
             if name and not name.endswith("/") and not is_litter(name.replace("../", ""))
         ]
+
+
+def _size(file: Path) -> int:
+    try:
+        return file.stat().st_size
+    except OSError as error:
+        raise Refusal(f"{file.name} cannot be read: {error.strerror}.") from None
 
 
 def _count_headers(path: Path) -> int:

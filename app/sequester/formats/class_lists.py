@@ -7,7 +7,7 @@ import yaml
 from sequester.errors import Refusal
 from sequester.formats import text
 from sequester.formats.findings import Findings, quoted
-from sequester.formats.names import class_key
+from sequester.formats.names import name_key
 
 
 def read(file: Path, findings: Findings) -> list[str]:
@@ -25,9 +25,11 @@ def read(file: Path, findings: Findings) -> list[str]:
 def check_distinct(classes: list[str]) -> None:
     seen = set()
     for name in classes:
-        if class_key(name) in seen:
+        if not name:
+            raise Refusal("A class has an empty name. Give it one.")
+        if name_key(name) in seen:
             raise Refusal(f"It names the class {quoted(name)} twice. Give each class its own name.")
-        seen.add(class_key(name))
+        seen.add(name_key(name))
 
 
 def _from_lines(content: str) -> list[str]:
@@ -52,6 +54,6 @@ def _from_yaml(content: str) -> list[str]:
     names = document.get("names") if isinstance(document, dict) else None
     if isinstance(names, dict):
         names = [names.get(str(number)) for number in range(len(names))]
-    if not isinstance(names, list) or not all(isinstance(name, str) and name for name in names):
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
         raise Refusal("It needs `names`: a list of classes, or classes numbered from 0 without a gap.")
-    return names
+    return [" ".join(name.split()) for name in names]

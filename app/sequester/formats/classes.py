@@ -9,23 +9,20 @@ from sequester.formats.findings import Findings, quoted
 from sequester.formats.names import ImageNames
 from sequester.formats.superclasses import Superclasses
 
-HEADINGS = ("class", "label", "category", "superclass", "ug2class", "classname", "synset")
-
 
 def read(file: Path, names: Sequence[str], superclasses: Superclasses, findings: Findings) -> dict[str, str | None]:
     """The class of each image that has a row; None where that row has a problem."""
     finder = ImageNames(names)
     found: dict[str, str | None] = {}
     with findings.at(file.name):
-        rows = list(text.table(file))
-        header = next((place for place, (_, cells) in enumerate(rows[:10]) if _is_header(cells)), -1)
-        if not rows[header + 1 :]:
+        rows = _under_header(list(text.table(file)))
+        if not rows:
             raise Refusal("It has no rows, so nothing can be scored. Rows are: image, class.")
-        for line, cells in rows[header + 1 :] if names else ():
+        for line, cells in rows if names else ():
             with findings.at(f"{file.name}, line {line}"):
                 name = names[finder.find(cells[0])]
                 earlier = found.setdefault(name, None)
-                if len(cells) < 2:
+                if not any(cells[1:]):
                     raise Refusal(f"{quoted(cells[0])} has no class after it.")
                 label = superclasses.find(" ".join(cells[1:]))
                 if earlier not in (None, label):
@@ -34,5 +31,13 @@ def read(file: Path, names: Sequence[str], superclasses: Superclasses, findings:
     return found
 
 
-def _is_header(cells: list[str]) -> bool:
-    return len(cells) > 1 and "".join(filter(str.isalnum, cells[1].lower())) in HEADINGS
+def _under_header(rows: list[tuple[int, list[str]]]) -> list[tuple[int, list[str]]]:
+    """With a header, just the columns of the image and the class, in that order."""
+    for place, (_, cells) in enumerate(rows[:10]):
+        headings = [text.heading(cell) for cell in cells]
+        if "class" in headings and len(headings) > 1:
+            label = headings.index("class")
+            image = next((headings.index(word) for word in ("image", "name") if word in headings), int(label == 0))
+            padded = [(line, [*cells, *[""] * (len(headings) - len(cells))]) for line, cells in rows[place + 1 :]]
+            return [(line, [cells[image], cells[label], *cells[len(headings) :]]) for line, cells in padded]
+    return rows

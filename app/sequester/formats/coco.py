@@ -38,7 +38,7 @@ class Annotation(msgspec.Struct, gc=False):
     category_id: int | str
     bbox: Box
     area: float | None = None
-    iscrowd: bool | None = False
+    iscrowd: bool | int | None = False
 
 
 class Document(msgspec.Struct):
@@ -84,7 +84,7 @@ def read(root: Path, findings: Findings) -> Labels:
 
 def _labels(document: Document, where: str, findings: Findings) -> Labels:
     categories = sorted(document.categories, key=lambda category: (len(str(category.id)), str(category.id)))
-    classes = {str(category.id): category.name.strip() for category in categories}
+    classes = {str(category.id): " ".join(category.name.split()) for category in categories}
     names = {str(image.id): bare(image.file_name or str(image.id)) for image in document.images}
     if len(classes) < len(categories) or len(names) < len(document.images):
         raise Refusal(f"Two {'categories' if len(classes) < len(categories) else 'images'} have one id. Renumber them.")

@@ -9,13 +9,13 @@ from sequester.errors import Refusal
 from sequester.formats import text
 from sequester.formats.findings import Findings, some
 from sequester.formats.folders import natural
-from sequester.formats.names import ImageNames
+from sequester.formats.names import ImageNames, name_key
 from sequester.formats.sources import Source
 from sequester.spec.datasets import DatasetSpec
 from sequester.values import ALL, Item, Picture
 
 KINDS = ("collection", "group", "sequence")
-NAME_HEADINGS = ("name", "item", "image", "file", "filename", "path", "stem", "folder", "video")
+NAME_HEADINGS = ("image", "name")
 Places = dict[str, str]  # by kind
 
 
@@ -72,10 +72,12 @@ def _read_table(file: Path, names: Sequence[str], findings: Findings) -> dict[st
     spellings: dict[tuple[str, str], str] = {}
     with findings.at(file.name):
         rows = text.table(file)
-        headings = next(filter(_is_header, ([cell.lower() for cell in cells] for _, cells in rows)), None)
+        headings = next(filter(_is_header, (list(map(text.heading, cells)) for _, cells in rows)), None)
         if headings is None:
             raise Refusal("It needs a header with `name` and any of `collection`, `group` and `sequence`.")
         key = next(heading for heading in NAME_HEADINGS if heading in headings)
+        if repeated := [heading for heading in (key, *KINDS) if headings.count(heading) > 1]:
+            raise Refusal(f"More than one column could give the {repeated[0]}. Keep one.")
         if unused := [heading for heading in headings if heading and heading not in (key, *KINDS)]:
             findings.warnings.append(f"{file.name}: These columns are not used: {some(unused)}.")
         for line, cells in rows:
@@ -84,7 +86,7 @@ def _read_table(file: Path, names: Sequence[str], findings: Findings) -> dict[st
                     raise Refusal(f"It has {len(cells)} cells, and the header {len(headings)}.")
                 row = dict(zip(headings, cells, strict=False))
                 filled = [kind for kind in KINDS if row.get(kind)]
-                places = {kind: spellings.setdefault((kind, row[kind].casefold()), row[kind]) for kind in filled}
+                places = {kind: spellings.setdefault((kind, name_key(row[kind])), row[kind]) for kind in filled}
                 path = paths[finder.find(row.get(key, ""))]
                 if table.setdefault(path, places) != places:
                     raise Refusal(f"{path!r} has another row above. Keep one.")

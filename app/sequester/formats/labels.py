@@ -10,7 +10,7 @@ from sequester.formats.geometry import Layout
 from sequester.formats.sources import place
 from sequester.values import Floats
 
-NOT_LABELS = ("classes", "readme", "license", "source")
+NOT_LABELS = ("classes.txt", "readme.txt")
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,8 @@ class Labels:
 
 def label_files(root: Path, suffixes: Collection[str]) -> list[tuple[str, str, Path]]:
     """Each file's name without its suffix, how a message names it, and the file."""
-    named = [(split_suffix(path)[0], place(root, path), file) for path, file in files(root, suffixes).items()]
-    return [entry for entry in named if entry[0].rpartition("/")[2].lower() not in NOT_LABELS]
+    found = {path: file for path, file in files(root, suffixes).items() if file.name.lower() not in NOT_LABELS}
+    return [(split_suffix(path)[0], place(root, path), file) for path, file in found.items()]
 
 
 def read_each(

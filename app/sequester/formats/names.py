@@ -23,8 +23,9 @@ def _fold(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-def class_key(name: str) -> str:
-    return " ".join(re.split(r"[\s_,]+", _fold(name))).strip()
+def name_key(name: str) -> str:
+    """The same for all ways of typing one class or collection."""
+    return re.sub(r"[\s_,\0]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip().removesuffix(".")
 
 
 class ImageNames:
@@ -78,15 +79,15 @@ class ClassNames:
         self.classes = classes
         self.advice = advice
         self.exact = {name: label for label, name in enumerate(classes)}
-        self.loose = {class_key(name): label for label, name in enumerate(classes)}
+        self.loose = {name_key(name): label for label, name in enumerate(classes)}
 
     def find(self, written: str) -> int:
-        label = self.exact.get(written, self.loose.get(class_key(written)))
+        label = self.exact.get(written, self.loose.get(name_key(written)))
         if label is not None:
             return label
         if written.isdigit():
             hint = f"Write its name, not a number: {some(self.classes)}."
-        elif close := difflib.get_close_matches(class_key(written)[:100], self.loose, n=1):
+        elif close := difflib.get_close_matches(name_key(written)[:100], self.loose, n=1):
             hint = f"Did you mean {self.classes[self.loose[close[0]]]!r}?"
         else:
             hint = f"The classes are {some(self.classes, 10)}."

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
-from PIL import Image, ImageFile, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from sequester.errors import Refusal
 from sequester.store import Store
@@ -38,6 +38,8 @@ def decode(file: Path | IO[bytes]) -> Pixels:
             return _from_grey(_from_fractions(np.asarray(image)))
         if image.mode == "I":
             raise Refusal("Its values are signed or 32-bit integers, so white is unknown. Save it with 8 or 16 bits.")
+        if _has_deep_planes(image):
+            raise Refusal("It stores 16-bit colours plane by plane. Save it with 8 bits, or as PNG.")
         deep = any(re.search(r"[AKXBI];16[BLN]?\b", str(tile.args)) for tile in image.tile)
         if image.mode.startswith("I;16"):
             pixels = _from_grey((np.asarray(image) >> 8).astype(np.uint8))
@@ -47,6 +49,12 @@ def decode(file: Path | IO[bytes]) -> Pixels:
     if deep and not pixels.any():
         raise Refusal("It has 16 bits but no value above 255, so it would be all black. Save it with 8 bits.")
     return pixels
+
+
+def _has_deep_planes(image: Image.Image) -> bool:
+    """Pillow reads each such plane as if it had 8 bits."""
+    tags = getattr(image, "tag_v2", {})
+    return bool(tags.get(ExifTags.Base.PlanarConfiguration) == 2 and 16 in tags.get(ExifTags.Base.BitsPerSample, ()))
 
 
 def _from_fractions(values: Floats) -> Pixels:

@@ -1,5 +1,6 @@
 """Finds a dataset's images and video frames, from their headers alone."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,9 +32,13 @@ def find_sources(root: Path, lengths: Mapping[Path, int], findings: Findings) ->
     """Sorted by name. `lengths` overrules what videos say of their number of frames."""
     found: dict[str, Source] = {}
     unsupported = []
+    before = len(findings.problems)
     for path, file in files(root).items():
         name, suffix = split_suffix(path)
         where = place(root, path)
+        if re.search(r"[\0-\x1f\ud800-\udfff]", path):
+            findings.problems.append(f"{where!a}: Its name is not plain UTF-8 text. Rename it.")
+            continue
         if suffix in UNSUPPORTED:
             unsupported.append(where)
         for source in _sources_in(file, name, suffix, where, lengths, findings):
@@ -42,7 +47,7 @@ def find_sources(root: Path, lengths: Mapping[Path, int], findings: Findings) ->
                 break
     if unsupported:
         findings.warnings.append(f"Left out, as not PNG, JPEG, TIFF, BMP or WebP: {some(unsupported)}.")
-    if not found:
+    if not found and len(findings.problems) == before:
         findings.problems.append(f"{root.name}: It holds no PNG, JPEG, TIFF, BMP or WebP image, and no video.")
     return [found[name] for name in sorted(found)]
 

@@ -10,7 +10,7 @@ import numpy as np
 from sequester.errors import Refusal
 from sequester.formats import text
 from sequester.formats.findings import Findings, quoted
-from sequester.formats.names import ClassNames, class_key
+from sequester.formats.names import ClassNames, name_key
 from sequester.values import Bools
 
 SYNSET = re.compile(r"n\d+", re.IGNORECASE)
@@ -55,6 +55,6 @@ def _read(file: Path, findings: Findings) -> dict[str, list[int]]:
                     raise Refusal(f"{quoted(synset)} is not one of ImageNet-1k's synsets, such as n02690373.")
                 if not rest or not rest[0]:
                     raise Refusal(f"{synset} has no class after it.")
-                name = spellings.setdefault(class_key(rest[0]), rest[0])
+                name = spellings.setdefault(name_key(rest[0]), rest[0])
                 outputs.setdefault(name, []).append(imagenet()[synset.lower()])
     return outputs

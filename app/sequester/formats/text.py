@@ -15,12 +15,15 @@ from sequester.values import Floats
 
 SUFFIXES = (".txt", ".csv", ".tsv")
 MAX_BYTES = 1 << 30
+REMARKS = ("# ", "sep=")
 Line = tuple[int, str]
 
 NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
+EMPTY_CELL = re.compile(r"[,;] ?[,;]")
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 HEADINGS = {
-    "class": "class classname classid label name category",
+    "image": "image imagename imageid item file filename path stem folder video",
+    "class": "class classname classid label category superclass ug2class synset",
     "score": "score conf confidence probability",
     "x1": "x1 xmin left x",
     "y1": "y1 ymin top y",
@@ -64,7 +67,7 @@ def read(file: Path) -> str:
 
 def filled(text: str) -> list[Line]:
     stripped = enumerate(map(str.strip, text.splitlines()), 1)
-    return [(number, line) for number, line in stripped if line and not line.startswith(("#", "sep="))]
+    return [(number, line) for number, line in stripped if line and not line.startswith(REMARKS)]
 
 
 def number_lines(text: str, *layouts: str) -> list[Line]:
@@ -73,16 +76,21 @@ def number_lines(text: str, *layouts: str) -> list[Line]:
     if any(mark in text for mark in ',;"'):
         lines = _spaced(lines)
     for place, (number, line) in enumerate(lines[:10]):
-        words = [word.replace("_", "").replace("-", "") for word in line.lower().split()]
-        columns = " ".join(COLUMN[word] for word in words if word in COLUMN)
-        if columns.count(" ") >= 3 and not any(map(NUMBER.fullmatch, line.split())):
-            if columns not in layouts:
+        if _count_numbers(line.split()[-4:]) == 4:
+            break
+        words = list(map(heading, line.split()))
+        if sum(word in HEADINGS for word in words) >= 4 and not _count_numbers(words):
+            if " ".join(words).replace("name", "class").removesuffix(" difficult") not in layouts:
                 raise Refusal(f"Line {number} names the columns {quoted(line)}. They must be: {layouts[0]}.")
             if all(_count_numbers(above.split()) < 4 for _, above in lines[:place]):
                 return lines[place + 1 :]
-        if _count_numbers(words[-4:]) == 4:
-            break
     return lines
+
+
+def heading(cell: str) -> str:
+    """Our word for the column that a cell of a header names."""
+    word = "".join(filter(str.isalnum, cell.lower()))
+    return COLUMN.get(word, word)
 
 
 def _count_numbers(words: Sequence[str]) -> int:
@@ -94,6 +102,8 @@ def _spaced(lines: list[Line]) -> list[Line]:
     spaced = []
     commas: list[Line] = []
     for number, line in lines:
+        if EMPTY_CELL.search(line.strip(",; ")):
+            raise Refusal(f"Line {number} has an empty cell: {quoted(line)}. Fill it in, or remove its column.")
         words = line.replace(";", " ").replace('"', " ").split()
         if len(words) < 4 or _count_numbers([word for word in words if not word.endswith(",")]) < 4:
             words = " ".join(words).replace(",", " ").split()
@@ -153,7 +163,7 @@ def table(file: Path) -> Iterator[tuple[int, list[str]]]:
             cells = [cell.strip() for cell in row]
             while cells and not cells[-1]:
                 cells.pop()
-            if cells and not cells[0].startswith(("# ", "sep=")):
+            if cells and not cells[0].startswith(REMARKS):
                 yield reader.line_num, cells
     except csv.Error as error:
         raise Refusal(f"Line {reader.line_num} is not a row of a table: {error}.") from None

@@ -1,5 +1,6 @@
 """Checks the boxes of any format, and lays them on their images."""
 
+import difflib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -12,7 +13,7 @@ from sequester.formats import boxes, class_lists, coco, darkface, geometry, voc,
 from sequester.formats.findings import Findings, some
 from sequester.formats.geometry import Layout
 from sequester.formats.labels import LabelledImage, Labels, Sheet
-from sequester.formats.names import ClassNames, ImageNames, class_key
+from sequester.formats.names import ClassNames, ImageNames, name_key
 from sequester.formats.orientation import Shape, upright_boxes
 from sequester.formats.sources import UNKNOWN, Source
 from sequester.spec.datasets import Drawn, Format
@@ -43,13 +44,21 @@ def read_labels(
         findings.problems.append(f"{truth.name}: It holds no box in the format {format!r}, so nothing can be scored.")
     if not labels.fractions and sheets and geometry.are_fractions(np.vstack([sheet.xyxy for sheet in sheets])):
         findings.problems.append(f"{truth.name}: Every box is under 2 pixels. For fractions, use the format 'yolo'.")
-    return replace(labels, classes=listed or labels.classes or _classes_in(sheets))
+    return replace(labels, classes=listed or labels.classes or _classes_in(sheets, findings))
 
 
-def _classes_in(sheets: Sequence[Sheet]) -> list[str]:
+def _classes_in(sheets: Sequence[Sheet], findings: Findings) -> list[str]:
     spellings: dict[str, str] = {}
-    for name, _ in Counter(name for sheet in sheets for name in sheet.classes).most_common():
-        spellings.setdefault(class_key(name), name)
+    counts: Counter[str] = Counter()
+    for name, count in Counter(name for sheet in sheets for name in sheet.classes).most_common():
+        counts[spellings.setdefault(name_key(name), name)] += count
+    for name, count in counts.most_common()[-50:]:
+        common = [other for other in counts if counts[other] >= 10 * count]
+        if close := difflib.get_close_matches(name[:100], common, n=1, cutoff=0.8):
+            findings.warnings.append(
+                f"The rare class {name!r} weighs as much in the mean as {close[0]!r}. If it is a typo, correct it. "
+                "If not, give the class names."
+            )
     return sorted(spellings.values())
 
 

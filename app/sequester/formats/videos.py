@@ -12,6 +12,7 @@ from sequester.errors import Refusal
 from sequester.values import Pixels
 
 SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".m2ts", ".wmv")
+INDEXED = (".mp4", ".m4v", ".mov", ".avi")  # the others estimate their number of frames from a duration
 MAX_FRAMES = 1_000_000
 UNREADABLE = "It is not a video that can be decoded. Save it as MP4, or give its frames as a folder of images."
 
@@ -45,13 +46,13 @@ def _opened(file: Path) -> Iterator[Any]:
 
 
 def probe(file: Path) -> tuple[int, int, int]:
-    """Width, height, and the number of frames that the header states, which some containers only estimate."""
+    """Width, height, and number of frames. A file that was cut short may hold fewer than it states."""
     with _opened(file) as capture:
         decoded, first = capture.read()
         if not decoded:
             raise Refusal(UNREADABLE)
         count = int(capture.get(_opencv().CAP_PROP_FRAME_COUNT))
-        if count <= 0:
+        if count <= 0 or file.suffix.lower() not in INDEXED:
             count = 1 + sum(1 for _ in iter(capture.grab, False))
     if count > MAX_FRAMES:
         raise Refusal(f"It has {count:,} frames, and the limit is {MAX_FRAMES:,}. Cut out the part that is labelled.")
