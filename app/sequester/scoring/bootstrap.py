@@ -13,6 +13,7 @@ from sequester.values import ALL, Floats, Ints, Item
 FEWEST_GROUPS = 10  # for any interval
 ROUGH_UNDER = 20
 LEVEL = 0.95
+BUDGET = 1 << 20  # numbers in memory at a time
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,10 @@ class Scope:
     def whole(self) -> Ints:
         """The weights of the set as it is."""
         return np.ones((self.groups, 1), np.uint8)
+
+    def batches(self, each: int, budget: int = BUDGET) -> list[Ints]:
+        """The weights, a few resamples at a time, for work that holds `each` numbers for a resample."""
+        return [self.weights[:, some] for some in _batches(self.weights.shape[1], each, budget)]
 
 
 def scopes(items: Sequence[Item], pooled: bool, resamples: int) -> list[Scope]:
@@ -57,7 +62,7 @@ def _draws(collection: str, groups: int, resamples: int) -> Ints:
     # Stored cells are paired with new ones, and NumPy promises a fixed stream only for raw bits.
     bits = np.random.PCG64([zlib.crc32(collection.encode()), groups])
     counts = np.empty((resamples, groups), np.uint8)
-    for rows in batches(resamples, groups):
+    for rows in _batches(resamples, groups, BUDGET):
         size = len(counts[rows])
         drawn = (bits.random_raw((size, groups)) % groups).astype(np.intp) + np.arange(size)[:, None] * groups
         counts[rows] = np.bincount(drawn.ravel(), minlength=size * groups).reshape(size, groups)
@@ -66,13 +71,12 @@ def _draws(collection: str, groups: int, resamples: int) -> Ints:
     return weights
 
 
-def batches(resamples: int, each: int, budget: int = 1 << 20) -> list[slice]:
-    """Splits resamples of `each` numbers into batches of about `budget`."""
+def _batches(resamples: int, each: int, budget: int) -> list[slice]:
     size = max(1, budget // max(each, 1))
     return [slice(start, start + size) for start in range(0, resamples, size)]
 
 
-def interval(resamples: Floats) -> Floats:
+def interval(resamples: Floats | Ints) -> Floats | Ints:
     """The low and high end, along the last axis."""
     tail = int((resamples.shape[-1] + 1) * (1 - LEVEL) / 2)
     return np.sort(resamples)[..., [max(tail - 1, 0), -max(tail, 1)]]

@@ -9,7 +9,8 @@ import numpy as np
 
 from sequester.errors import Refusal
 from sequester.scoring import classification, detection
-from sequester.scoring.bootstrap import Scope, batches, scopes
+from sequester.scoring.bootstrap import Scope, scopes
+from sequester.scoring.calibration import calibrated
 from sequester.scoring.classes import restricted
 from sequester.scoring.scores import Curve, Score, Scorer, weighted_mean
 from sequester.spec.metrics import Task, is_built_in, operator_metric, task_of
@@ -50,10 +51,7 @@ def measure(
 def _cell(judge: str | None, scope: Scope, metric: str, score: Score) -> Measured:
     if not math.isfinite(score.value):
         return Measured(judge, scope.collection, metric, None, scope.groups)
-    resamples = None
-    if len(score.resamples):
-        # A resample can miss every group that has truth.
-        resamples = np.where(np.isfinite(score.resamples), score.resamples, score.value).astype(np.float32)
+    resamples = calibrated(score).astype(np.float32) if len(score.resamples) else None
     return Measured(
         judge, scope.collection, metric, score.value, scope.groups, resamples, score.per_class, score.curves
     )
@@ -72,14 +70,13 @@ def _operators(evidence: Evidence, truth: Truth, metrics: Sequence[str]) -> Scor
         evidence = restricted(evidence, truth.boxes.classes)
 
     def score(scope: Scope, metric: str) -> Score:
-        weights = np.hstack([scope.whole, scope.weights])
         values = []
-        for some in batches(weights.shape[1], len(truth.items)):
-            of_items = np.where(scope.group >= 0, weights[:, some][scope.group].T, 0).astype(np.float64)
+        for weights in [scope.whole, *scope.batches(len(truth.items))]:
+            of_items = np.where(scope.group >= 0, weights[scope.group].T, 0).astype(np.float64)
             values.append(np.asarray(operator_metric(metric).measure(evidence, truth, of_items), np.float64))
             if values[-1].shape != (len(of_items),):
                 raise Refusal(f"The metric {metric!r} must return one value for each row of its weights.")
-        return Score(float(values[0][0]), np.concatenate(values)[1:])
+        return Score(float(values[0][0]), np.concatenate(values)[1:], np.bincount(scope.group[scope.group >= 0]))
 
     return lambda scope: {metric: score(scope, metric) for metric in metrics}
 

@@ -27,7 +27,8 @@ def scorer(evidence: ClassScores, truth: Truth, metrics: Sequence[str]) -> Score
         shares = _balanced(label, objects.sequence[rows]) if metric == "lrap" else np.ones(len(rows))
         sums, totals = np.bincount(label, values * shares), np.bincount(label, shares)
         per_class = {objects.classes[at]: float(sums[at] / totals[at]) for at in np.flatnonzero(totals)}
-        return replace(weighted_mean(scope, scope.group[objects.item[rows]], values, shares), per_class=per_class)
+        mean = weighted_mean(scope, scope.group[objects.item[rows]], values, shares)
+        return replace(mean, rate=True, per_class=per_class)
 
     return lambda scope: {metric: score(scope, metric) for metric in metrics}
 

@@ -6,14 +6,14 @@ import numpy as np
 
 from sequester.errors import Refusal
 from sequester.scoring import matching
-from sequester.scoring.bootstrap import Scope, batches
+from sequester.scoring.bootstrap import Scope
 from sequester.scoring.classes import restricted
 from sequester.scoring.matching import Matches
-from sequester.scoring.precision import Covered, Envelope, Ranked, all_points, coco_points
+from sequester.scoring.precision import Area, Envelope, Ranked, all_points, coco_points
 from sequester.scoring.running import Running
 from sequester.scoring.scores import Curve, Score, Scorer
 from sequester.spec.metrics import threshold_of
-from sequester.values import Detections, Floats, Ints, Truth, TruthBoxes
+from sequester.values import Detections, Ints, Truth, TruthBoxes
 
 CURVE_POINTS = 100
 BUDGET = 1 << 24  # detections x resamples at a time
@@ -38,25 +38,16 @@ def scorer(evidence: Detections, truth: Truth, metrics: Sequence[str]) -> Scorer
             table = _Table(scope, boxes, item, label, voc, all_points)
             scores = {metric: table.score(slice(at, at + 1)) for at, metric in enumerate(thresholds)}
         if coco:
-            scores["coco-ap"] = _Table(scope, boxes, item, label, coco, coco_points).score(slice(None))
+            scores["coco-ap"] = _Table(scope, boxes, item, label, coco, coco_points).score(slice(0, None))
         return scores
 
     return score
 
 
 class _Table:
-    """AP by threshold and class within one scope: on the whole of it, and in each resample."""
+    """AP by threshold and class within one scope. Column 0 is the set as it is, and the others are its resamples."""
 
-    def __init__(
-        self, scope: Scope, boxes: TruthBoxes, item: Ints, label: Ints, matches: Matches, covered: Covered
-    ) -> None:
-        self._names, self._covered, self._thresholds = boxes.classes, covered, len(matches.hit)
-        counted = np.flatnonzero(~boxes.difficult & (scope.group[boxes.item] >= 0))
-        counted = counted[np.argsort(boxes.label[counted], kind="stable")]
-        self._truth = Running(scope.group[boxes.item[counted]])
-        self._bounds = boxes.label[counted].searchsorted(np.arange(len(boxes.classes) + 1))
-        self._boxes = np.diff(self._bounds)
-
+    def __init__(self, scope: Scope, boxes: TruthBoxes, item: Ints, label: Ints, matches: Matches, area: Area) -> None:
         group = scope.group[item]
         if (group < 0).any():
             rows = np.flatnonzero(group >= 0)
@@ -64,36 +55,47 @@ class _Table:
             matches = Matches(matches.hit.take(rows, axis=1), matches.ignored.take(rows, axis=1))
         ranked = Ranked(label, group, matches)
 
-        self._envelopes = list(ranked.envelopes(scope.whole, np.float64))
-        self._whole = self._areas(self._envelopes, scope.whole)
-        each = len(label) + 4 * self._thresholds * len(counted) + scope.groups
-        parts = [scope.weights[:, some] for some in batches(scope.weights.shape[1], each, BUDGET)]
-        areas = [self._areas(ranked.envelopes(weights, np.float32), weights) for weights in parts]
-        self._resampled = np.concatenate([self._whole[..., :0], *areas], axis=2)
+        counted = np.flatnonzero(~boxes.difficult & (scope.group[boxes.item] >= 0))
+        counted = counted[np.argsort(boxes.label[counted], kind="stable")]
+        box_group = scope.group[boxes.item[counted]]
+        labels, sizes = np.unique(boxes.label[counted], return_counts=True)
+        self._rows = {label: row for row, label in enumerate(labels.tolist())}
+        self._names = [boxes.classes[label] for label in self._rows]
+        self._shares = np.bincount(box_group, (1 / sizes).repeat(sizes))
 
-    def _areas(self, envelopes: Iterable[Envelope], weights: Ints) -> Floats:
-        """Thresholds x classes x resamples, NaN where a class has no truth."""
-        boxes = np.diff(self._truth.totals(weights, self._bounds), axis=0)
-        divisor = np.maximum(boxes, 1).astype(np.float32)
-        areas = np.zeros((self._thresholds, *boxes.shape))
+        parts = scope.batches(len(label) + 4 * len(matches.hit) * len(counted) + scope.groups, BUDGET)
+        truth, bounds = Running(box_group), np.r_[0, sizes.cumsum()]
+        self._boxes = np.hstack([np.diff(truth.totals(weights, bounds), axis=0) for weights in [scope.whole, *parts]])
+        self._areas = np.zeros((len(matches.hit), *self._boxes.shape))
+        self._whole = list(ranked.envelopes(scope.whole, np.float64))
+        self._fill(slice(0, 1), self._whole, area)
+        start = 1
+        for weights in parts:
+            self._fill(slice(start, start := start + weights.shape[1]), ranked.envelopes(weights, np.float32), area)
+
+    def _fill(self, columns: slice, envelopes: Iterable[Envelope], area: Area) -> None:
+        boxes = np.maximum(self._boxes[:, columns], 1)
         for envelope in envelopes:
-            areas[envelope.threshold, envelope.label] = envelope.area(divisor[envelope.label], self._covered)
-        return np.where(boxes > 0, areas, np.nan)
+            row = self._rows[envelope.label]
+            self._areas[envelope.threshold, row, columns] = area(envelope, boxes[row])
 
     def score(self, thresholds: slice) -> Score:
         """The mean over these thresholds, with the curves of the first."""
-        labels = np.flatnonzero(self._boxes)
-        if not len(labels):
-            return Score(np.nan, np.empty(0))
-        whole = self._whole[thresholds, labels].mean(axis=0)
-        resampled = self._resampled[thresholds, labels].mean(axis=0)
-        names = [self._names[label] for label in labels]
-        curves = {name: Curve([], []) for name in names}
-        for envelope in self._envelopes:
-            if envelope.threshold == (thresholds.start or 0):
-                curves[self._names[envelope.label]] = _curve(envelope, self._boxes[envelope.label])
-        resamples = np.where(np.isnan(resampled), whole, resampled).mean(axis=0)
-        return Score(float(whole.mean()), resamples, dict(zip(names, whole[:, 0].tolist(), strict=True)), curves)
+        areas = self._areas[thresholds].mean(axis=0)
+        # Each box keeps the share that it has in the whole set. A class of one video has the same AP however often
+        # that video is drawn, so in a plain mean of classes it would seem certain.
+        shares = self._boxes / self._boxes[:, :1]
+        with np.errstate(invalid="ignore"):
+            means = (areas * shares).sum(axis=0) / shares.sum(axis=0)
+        curves = {name: Curve([], []) for name in self._names}
+        for envelope in self._whole:
+            if envelope.threshold == thresholds.start:
+                row = self._rows[envelope.label]
+                curves[self._names[row]] = _curve(envelope, self._boxes[row, 0])
+        per_class = dict(zip(self._names, areas[:, 0].tolist(), strict=True))
+        return Score(
+            float(means[0]), means[1:], self._shares, rate=True, biased=True, per_class=per_class, curves=curves
+        )
 
 
 def _curve(envelope: Envelope, boxes: int) -> Curve:

@@ -34,7 +34,7 @@ def ranking(detections: Detections) -> Ints:
     order.sort()
     rows = by_item[order & ((1 << shift) - 1)]
     label = detections.label.astype(np.min_scalar_type(len(detections.classes)))
-    return rows[np.argsort(label[rows], kind="stable")]
+    return np.asarray(rows[np.argsort(label[rows], kind="stable")])
 
 
 def voc(detections: Detections, ranked: Ints, boxes: TruthBoxes, thresholds: Sequence[float]) -> Matches:

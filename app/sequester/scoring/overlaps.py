@@ -50,7 +50,7 @@ def overlaps(detections: Detections, boxes: TruthBoxes, edge: int) -> Iterator[O
 
 
 def area(xyxy: Floats, edge: int) -> Floats:
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):
         return (xyxy[:, 2] - xyxy[:, 0] + edge) * (xyxy[:, 3] - xyxy[:, 1] + edge)
 
 

@@ -9,20 +9,10 @@ import numpy as np
 
 from sequester.scoring.matching import Matches
 from sequester.scoring.overlaps import starts
-from sequester.scoring.running import Running
+from sequester.scoring.running import Running, highest_from_here
 from sequester.values import Bools, Floats, Ints
 
 COCO_RECALLS = np.linspace(0, 1, 101)
-
-Covered: TypeAlias = Callable[[Floats, Floats], Floats]  # boxes found, boxes there are -> share of the recall axis
-
-
-def all_points(found: Floats, boxes: Floats) -> Floats:
-    return found / boxes
-
-
-def coco_points(found: Floats, boxes: Floats) -> Floats:
-    return COCO_RECALLS.searchsorted(found.astype(np.float64) / boxes, side="right") / len(COCO_RECALLS)
 
 
 @dataclass(frozen=True)
@@ -34,10 +24,21 @@ class Envelope:
     found: Floats
     precision: Floats
 
-    def area(self, boxes: Floats, covered: Covered) -> Floats:
-        reached = covered(self.found, boxes)
-        steps = np.einsum("pr,pr->r", reached[1:] - reached[:-1], self.precision[1:])
-        return np.asarray(reached[0] * self.precision[0] + steps)
+
+Area: TypeAlias = Callable[[Envelope, Ints], Floats]  # given the class's number of boxes in each resample
+
+
+def all_points(envelope: Envelope, boxes: Ints) -> Floats:
+    return _under(envelope.found, envelope.precision) / boxes
+
+
+def coco_points(envelope: Envelope, boxes: Ints) -> Floats:
+    reached = COCO_RECALLS.searchsorted(envelope.found.astype(np.float64) / boxes, side="right")
+    return _under(reached.astype(envelope.found.dtype), envelope.precision) / len(COCO_RECALLS)
+
+
+def _under(reached: Floats, precision: Floats) -> Floats:
+    return np.asarray(reached[0] * precision[0] + np.einsum("pr,pr->r", reached[1:] - reached[:-1], precision[1:]))
 
 
 class Ranked:
@@ -58,7 +59,7 @@ class Ranked:
             for label, start, stop in peaks.classes:
                 found = (hits[start + 1 : stop] - hits[start]).astype(dtype)
                 precision = found / np.maximum(seen[start + 1 : stop] - seen[start], 1).astype(dtype)
-                yield Envelope(threshold, label, found, np.maximum.accumulate(precision[::-1], axis=0)[::-1])
+                yield Envelope(threshold, label, found, highest_from_here(precision))
 
 
 class _Peaks:

@@ -44,7 +44,8 @@ def publish(
     cells: Cells, baseline: Cells, ranking: Collection[Key], won: Collection[Key], decimals: int
 ) -> tuple[list[Published], bool | None]:
     """The cells, and whether the entry cannot be told from the baseline."""
-    published, gains = [], []
+    published = []
+    gains: list[tuple[float, Floats, tuple[float, float]]] = []
     for key, cell in cells.items():
         other = baseline.get(key)
         value, theirs = rounded(cell, decimals), rounded(other, decimals)

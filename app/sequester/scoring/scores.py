@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from sequester.scoring.bootstrap import Scope, batches
+from sequester.scoring.bootstrap import Scope
 from sequester.values import Floats, Ints
 
 
@@ -24,6 +24,9 @@ class Score:
 
     value: float
     resamples: Floats  # one for each column of the scope's weights
+    shares: Floats | Ints  # how much of the value rests on each group
+    rate: bool = False  # it lies between 0 and 1
+    biased: bool = False  # it runs high or low on a small set
     per_class: dict[str, float] = field(default_factory=dict)
     curves: dict[str, Curve] = field(default_factory=dict)
 
@@ -34,9 +37,9 @@ Scorer: TypeAlias = Callable[[Scope], dict[str, Score]]  # by metric
 def weighted_mean(scope: Scope, group: Ints, values: Floats, shares: Floats) -> Score:
     """The mean of rows that keep their `shares` in every resample."""
     sums = np.stack([np.bincount(group, column, scope.groups) for column in (values * shares, shares)])
-    weights = np.hstack([scope.whole, scope.weights])
+    parts = [scope.whole, *scope.batches(scope.groups)]
     # einsum, since BLAS's sums depend on its number of threads.
-    totals = np.hstack([np.einsum("sg,gr->sr", sums, weights[:, some]) for some in batches(*weights.shape[::-1])])
+    totals = np.hstack([np.einsum("sg,gr->sr", sums, weights) for weights in parts])
     with np.errstate(invalid="ignore"):
         means = totals[0] / totals[1]
-    return Score(float(means[0]), means[1:])
+    return Score(float(means[0]), means[1:], sums[1])

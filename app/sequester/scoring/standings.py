@@ -161,4 +161,4 @@ class _Board:
                 line[0] = value
                 if cell.resamples is not None:
                     line[1:] = cell.resamples[:resamples]
-        return np.rint(values.T * (sign(key[2]) * 10**self._track.decimals), order="C")
+        return np.ascontiguousarray(np.rint(values.T * (sign(key[2]) * 10**self._track.decimals)))

@@ -68,7 +68,7 @@ def operator_metric(metric: str) -> Any:
 
 def _advice(metric: str, installed: list[str]) -> str:
     typed = metric.strip().lower().replace(",", ".")
-    if found := re.fullmatch(r"m?ap[\s@_-]*([0-9]{0,3}\.?[0-9]{1,9})", typed):
+    if found := re.fullmatch(r"m?ap[\s@_]*([0-9]{0,3}\.?[0-9]{1,9})", typed):
         number = Decimal(found[1])
         meant = f"map@{(number / 100 if number >= 5 else number).normalize():f}"
         if is_built_in(meant):
