@@ -37,9 +37,11 @@ class Bench:
         arguments = {"classes": ["cat", "dog"], "track": track, "host": self.host, "store": self.store, "stop": stop}
         return run_container(Container(image, command), self.items, self.pictures, **arguments)
 
+    def running(self, **options):
+        return self.api.containers(filters={"label": f"sequester.runs={self.host.folder('runs')}"}, **options)
+
     def left(self):
-        runs = self.host.folder("runs")
-        return [*runs.iterdir(), *self.api.containers(all=True, filters={"label": f"sequester.runs={runs}"})]
+        return [*self.host.folder("runs").iterdir(), *self.running(all=True)]
 
 
 @pytest.fixture

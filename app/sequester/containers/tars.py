@@ -49,7 +49,7 @@ def decompressed(path: Path) -> Iterator[io.BufferedIOBase]:
             stream = lzma.LZMAFile(file)  # noqa: SIM115
         elif re.match(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18", magic):
             frames = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
-            stream = io.BufferedReader(frames)  # type: ignore[type-var]
+            stream = io.BufferedReader(frames)
         try:
             yield stream
         except (gzip.BadGzipFile, EOFError, zlib.error, lzma.LZMAError, zstandard.ZstdError) as error:

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +19,20 @@ HOSTS = f"127.0.0.1 localhost {HOSTNAME}\n::1 localhost\n"
 
 
 def request(
-    image: str, command: list[str] | None, stage: Stage, track: TrackSpec, host: Host, file_size: int | None
+    image: str,
+    command: list[str] | None,
+    own: Mapping[str, str],
+    stage: Stage,
+    track: TrackSpec,
+    host: Host,
+    file_size: int | None,
 ) -> dict[str, Any]:
+    """`own` are the variables that the team's image sets."""
     engine = connect(host.engine)
     cpus, memory, gpu = min(track.cpus, engine.cpus), int(track.memory), _gpu(track, host)
     env = {
         # Libraries count the host's cores, and more threads than the quota only wait for each other.
-        "OMP_NUM_THREADS": str(math.ceil(cpus)),
+        "OMP_NUM_THREADS": own.get("OMP_NUM_THREADS", str(math.ceil(cpus))),
         "NVIDIA_VISIBLE_DEVICES": gpu or "void",
         "NVIDIA_DRIVER_CAPABILITIES": "compute,utility",
     }

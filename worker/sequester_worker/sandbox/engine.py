@@ -15,12 +15,13 @@ from docker.context import ContextAPI
 from docker.errors import DockerException
 
 from sequester.errors import Unavailable
+from sequester_worker.sandbox import keeper
 from sequester_worker.sandbox.connection import connect, silence
-from sequester_worker.sandbox.keeper import STOP_SECONDS
 from sequester_worker.sandbox.locks import is_held, locked, opened, try_lock
 
 DEFAULT = "unix:///var/run/docker.sock"
 START_SECONDS = 90
+WITH_PARENT = ["setpriv", "--pdeathsig=TERM"]
 NO_NETWORK = ["--bridge=none", "--iptables=false", "--ip6tables=false", "--ip-forward=false", "--ip-masq=false"]
 
 
@@ -60,7 +61,7 @@ def private_engine(folder: Path) -> Iterator[str]:
             finally:
                 last = try_lock(users)
     finally:
-        deadline = time.monotonic() + STOP_SECONDS + 5
+        deadline = time.monotonic() + keeper.STOP_SECONDS + 5
         while last and is_held(folder / "keeper.lock") and time.monotonic() < deadline:
             time.sleep(0.02)
 
@@ -98,14 +99,14 @@ def _start(folder: Path) -> str:
         env.setdefault("XDG_RUNTIME_DIR", str(sockets))
         # The links that --copy-up leaves there lead to the system engine's folders.
         wrapper += ["--propagation=rslave", "sh", "-c", 'rm -f /run/docker /run/containerd; exec "$@"', "sh"]
-    command = [sys.executable, "-m", "sequester_worker.sandbox.keeper", str(folder), str(sockets), *wrapper, *dockerd]
+    command = [sys.executable, "-Pm", keeper.__name__, str(folder), str(sockets), *WITH_PARENT, *wrapper, *dockerd]
     with opened(folder / "keeper.lock") as alive, (folder / "engine.log").open("wb") as log:
         while not try_lock(alive):
             time.sleep(0.02)
-        keeper = subprocess.Popen(
+        process = subprocess.Popen(
             command, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log, pass_fds=[alive], start_new_session=True
         )
-    threading.Thread(target=keeper.wait, daemon=True).start()
+    threading.Thread(target=process.wait, daemon=True).start()
     return url
 
 

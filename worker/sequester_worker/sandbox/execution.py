@@ -12,11 +12,12 @@ from typing import Any
 
 from docker.errors import APIError, DockerException
 
-from sequester.errors import Failure, RunFailed
+from sequester.errors import Failure, RunFailed, Unavailable
 from sequester.spec.tracks import TrackSpec
 
 MAX_LOG = 256 << 10
 TICK = 0.25
+FROM_OUTSIDE = (128 + signal.SIGKILL, 255)  # the codes that an engine gives a container that it killed, or lost
 BAD_COMMAND = re.compile(r"exec: |exec format|chdir|cwd|not a directory|argument list too long|environment var", re.I)
 NO_EXEC = re.compile(r"(exec \S+|standard_init_linux.go:\d+): .*\s*")
 NO_GPU_MEMORY = re.compile(r"CUDA.{0,20}out.of.memory|CU(BLAS|DNN)_STATUS_ALLOC_FAILED|OOM when allocating", re.I)
@@ -56,13 +57,15 @@ def execute(api: Any, container: str, track: TrackSpec, record: Record, check: C
         finally:
             record.seconds = time.monotonic() - started
             meter.cancel()
-    if code := ended.result():
-        raise _explain(code, api.inspect_container(container)["State"]["OOMKilled"], record.log, track)
-
-
-def out_of_memory(track: TrackSpec) -> RunFailed:
-    limit = track.memory.human_readable(separator=" ")
-    return RunFailed(Failure.OUT_OF_MEMORY, f"The container needed over {limit} of memory, with /tmp and /dev/shm.")
+    code = ended.result()
+    # Even with code 0: a script may go on after the kernel has killed its detector, and would be scored on a part.
+    if api.inspect_container(container)["State"]["OOMKilled"]:
+        detail = f"The container needed over {track.memory >> 20:,} MiB of memory, counting /tmp and /dev/shm."
+        raise RunFailed(Failure.OUT_OF_MEMORY, detail)
+    if code in FROM_OUTSIDE and _ended_from_outside(api, container):
+        raise Unavailable("The container engine was restarted during the run, or was told to kill the container.")
+    if code:
+        raise _explain(code, record.log, track)
 
 
 def _start(api: Any, container: str) -> None:
@@ -96,11 +99,16 @@ def _meter(api: Any, container: str, record: Record) -> None:
             record.peak_memory = max(record.peak_memory or 0, memory["usage"] - cached)
 
 
-def _explain(code: int, oom_killed: bool, log: str, track: TrackSpec) -> RunFailed:
+def _ended_from_outside(api: Any, container: str) -> bool:
+    """An engine keeps its latest events in memory, so one that was restarted has not seen the container die."""
+    events = api.events(since=1, until=f"{time.time() + TICK:.9f}", filters={"container": container}, decode=True)
+    actions = {event["Action"] for event in events}
+    return "kill" in actions or "die" not in actions
+
+
+def _explain(code: int, log: str, track: TrackSpec) -> RunFailed:
     end = log[-8000:]
-    if oom_killed:
-        return out_of_memory(track)
-    if track.gpu and NO_GPU_MEMORY.search(end):
+    if NO_GPU_MEMORY.search(end):
         return RunFailed(Failure.OUT_OF_GPU_MEMORY, "The GPU ran out of memory. Use smaller batches or tiles.")
     if code == 128 + signal.SIGXFSZ or NO_ROOM.search(end):
         return RunFailed(Failure.TOO_MUCH_OUTPUT, "The container ran out of room for its files.")

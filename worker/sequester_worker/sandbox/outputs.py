@@ -10,15 +10,13 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 import numpy as np
-from PIL import Image
 
 from sequester.errors import Failure, Refusal, RunFailed
-from sequester.formats.pictures import FORMATS, decode, pixels_hash
+from sequester.formats.pictures import SUFFIXES, decode, opened, pixels_hash
 from sequester.formats.predictions import read_predictions
 from sequester.store import Store, file_hash
 from sequester.values import Detections, Picture
 
-SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp"}
 THREADS = min(8, os.cpu_count() or 1)
 
 
@@ -76,15 +74,13 @@ def _picture(folder: Path, name: str, given: Picture, max_scale: float, store: S
         raise _bad(name, f"has {size:,} bytes, far more than its pixels need")
     if size == store.path(given.blob).stat().st_size and file_hash(file) == given.blob:
         return given
-    with _decoding(name), Image.open(file, formats=FORMATS) as image:
-        mode, (width, height) = image.mode, image.size
+    with _decoding(name), opened(file) as image:
+        width, height = image.size
     _check_size(name, width, height, given, max_scale)
-    if mode[0] in "IF":
-        raise _bad(name, "holds 16-bit, 32-bit or floating-point grey values, whose range is unknown. Write 8 bits")
     with _decoding(name):
         pixels = decode(file)
     height, width = pixels.shape[:2]
-    _check_size(name, width, height, given, max_scale)
+    _check_size(name, width, height, given, max_scale)  # a TIFF may be turned as it is decoded
     if (digest := pixels_hash(pixels)) == given.pixels:
         return given
     with file.open("rb") as content:
@@ -107,10 +103,12 @@ def _check_size(name: str, width: int, height: int, given: Picture, max_scale: f
 def _decoding(name: str) -> Iterator[None]:
     try:
         yield
+    except Refusal as refusal:
+        raise _bad(name, f"is not a usable image. {str(refusal).rstrip('.')}") from refusal
     except MemoryError:
         raise
     except Exception as error:  # Pillow's decoders raise many kinds on a malformed file
-        raise _bad(name, "is not a whole PNG, JPEG, TIFF, BMP or WebP image of an allowed size") from error
+        raise _bad(name, "cannot be decoded") from error
 
 
 def _bad(name: str, what: str) -> RunFailed:

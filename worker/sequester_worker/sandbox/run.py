@@ -9,6 +9,7 @@ from typing import Any
 
 from docker.errors import APIError, ImageNotFound
 
+from sequester.containers.config import read_config
 from sequester.containers.image import Image
 from sequester.errors import Failure, RunFailed, Unavailable
 from sequester.spec.tracks import TrackSpec
@@ -120,12 +121,13 @@ class _Run:
         os.chown(self.stage.output, *connect(self.host.engine).owner)
         # A limit on the size of a file also holds in /tmp and /dev/shm.
         file_size = None if self.bounded else max(self.allowance.size + 1, self.track.memory)
-        name = images.use(self.container.image, self.host)
-        request = confinement.request(name, self.container.command, self.stage, self.track, self.host, file_size)
+        image, command = self.container.image, self.container.command
+        name, own = images.use(image, self.host), read_config(self.store.path(image.config)).process.variables
+        request = confinement.request(name, command, own, self.stage, self.track, self.host, file_size)
         try:
             warnings = self._send(request)
         except ImageNotFound:
-            images.load(self.container.image, self.host, self.store, self._check)
+            images.load(image, self.host, self.store, self._check)
             warnings = self._send(request)
         if dropped := list(filter(DROPPED.search, warnings)):
             raise Unavailable(f"The container engine would drop a limit, so no container is run on it: {dropped[0]}")

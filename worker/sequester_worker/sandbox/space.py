@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sequester.errors import Failure, RunFailed
+from sequester.formats import predictions
 from sequester.spec.tracks import TrackSpec
 from sequester.values import Picture
 
 MAX_DEPTH = 8
 PAGE = 4096
 LEAST = 64 << 20
-MOST = {"images": 64 << 30, "boxes": 1 << 30}
+MOST = {"images": 64 << 30, "boxes": predictions.MAX_BYTES}
 BYTES_A_PIXEL = 4
 BYTES_A_DETECTION = 200
 

@@ -71,15 +71,16 @@ def remove_container(host: Host, stage: Stage) -> None:
 def sweep(host: Host) -> None:
     """Removes the containers and folders of this installation's runs that no live worker holds."""
     runs = host.folder("runs")
-    containers = connect(host.engine).api.containers(all=True, filters={"label": f"{LABEL}={runs}"})
-    names = {container["Names"][0].rpartition("-")[2] for container in containers if container["Names"]}
     with ExitStack() as stack:
         with locked(runs):
-            folders = {runs / name for name in names} | set(runs.iterdir())
-            abandoned = [Stage(folder) for folder in folders if _claim(folder, stack)]
-        for stage in abandoned:
-            remove_container(host, stage)
-            remove(stage.folder)
+            abandoned = [folder for folder in runs.iterdir() if _claim(folder, stack)]
+        for folder in abandoned:
+            stack.callback(remove, folder)
+        for container in connect(host.engine).api.containers(all=True, filters={"label": f"{LABEL}={runs}"}):
+            for name in container["Names"] or []:
+                stage = Stage(runs / name.rpartition("-")[2])
+                if stage.folder in abandoned or not stage.folder.exists():
+                    remove_container(host, stage)
 
 
 def _claim(folder: Path, stack: ExitStack) -> bool:
@@ -87,13 +88,13 @@ def _claim(folder: Path, stack: ExitStack) -> bool:
         descriptor = os.open(folder, os.O_RDONLY)
         stack.callback(os.close, descriptor)
         return try_lock(descriptor)
-    return True
+    return False
 
 
 @functools.cache
 def _post_warden(engine: str, work: Path) -> None:
     """A shell that waits for this process to be killed, and then sweeps."""
-    command = ["sh", "-c", 'read _; exec "$@"', "sh", sys.executable, "-m", __name__, engine, str(work)]
+    command = ["sh", "-c", 'read _; exec "$@"', "sh", sys.executable, "-Pm", __name__, engine, str(work)]
     quiet = subprocess.DEVNULL
     warden = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
 
