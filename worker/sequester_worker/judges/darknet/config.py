@@ -1,5 +1,6 @@
 """Darknet's .cfg files, with each layer's shape worked out and checked."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,7 +12,7 @@ MAX_VALUES = 1 << 28  # in one layer's output
 ACTIVATIONS = ("linear", "leaky", "relu", "logistic", "mish", "swish")
 SPELLINGS = {"network": "net", "conv": "convolutional", "max": "maxpool"}
 # Keys that change what a layer computes, with the one value that is implemented.
-FIXED = {
+FIXED: dict[str, Mapping[str, str | None]] = {
     "convolutional": dict.fromkeys(("binary", "xnor", "flipped", "antialiasing", "dontload", "dontloadscales"), "0")
     | {"dilation": "1", "share_index": None, "stride_x": None, "stride_y": None},
     "maxpool": {"maxpool_depth": "0", "antialiasing": "0", "stride_x": None, "stride_y": None},

@@ -83,7 +83,7 @@ def _convolutions(layers: list[Layer], path: Path) -> dict[str, nn.Conv2d]:
                 filters * (4 if layer.integer("batch_normalize", 0, least=0) else 1),
                 convolution.weight.numel(),
             ]
-    parts = _read_numbers(path, sum(lengths)).split(lengths)
+    parts = torch.split(_read_numbers(path, sum(lengths)), lengths)
     for convolution, terms, kernel in zip(convolutions.values(), parts[::2], parts[1::2], strict=True):
         bias, *normalization = terms.view(-1, convolution.out_channels)
         kernel = kernel.view(convolution.weight.shape)

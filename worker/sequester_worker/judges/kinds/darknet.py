@@ -29,7 +29,9 @@ class Head:
         self.min_score = spec.min_score if self.is_region else max(spec.min_score, spec.yolo_floor)
         self.grid = np.array([columns, rows], np.float32)
         # YOLOv2 measures anchors in cells, and YOLOv3 in pixels.
-        self.anchors = np.array(layer.anchors, np.float32) / (self.grid if self.is_region else np.float32(size))
+        self.anchors = np.array(layer.anchors, np.float32) / (
+            self.grid if self.is_region else np.array(size, np.float32)
+        )
         self.reach = layer.numbers("scale_x_y", [1])[0]
 
     def candidates(self, raw: Floats) -> tuple[Floats, Floats, Ints]:

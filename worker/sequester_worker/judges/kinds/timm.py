@@ -27,8 +27,9 @@ def load(spec: TimmSpec, runtime: Runtime) -> Model:
 
 def _build(spec: TimmSpec) -> "OnPixels":
     import timm
+    import torch
 
-    from sequester_worker.judges.runtimes.eager import OnPixels, fill
+    from sequester_worker.judges.runtimes.eager import OnPixels, fill, inference
 
     if not spec.weights:
         raise ValueError(f"{spec.model} was not pinned")
@@ -44,6 +45,8 @@ def _build(spec: TimmSpec) -> "OnPixels":
         settings = classifier.pretrained_cfg | config.get("pretrained_cfg", config)
         _, height, width = settings["input_size"]
         module = OnPixels(classifier, (width, height), settings["mean"], settings["std"])
+        with inference("cpu"):
+            module(torch.zeros(1, height, width, 3))
     except (RuntimeError, TypeError, ValueError, KeyError, AssertionError) as error:
         raise Refusal(f"timm cannot build {spec.model}: {error} Check `model` and `config`.") from error
     fill(classifier, spec.weights, name)

@@ -1,6 +1,7 @@
 """Detectors of the transformers library, such as DETR. Their input's shape varies, so they run in torch."""
 
 import json
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,8 +21,10 @@ from sequester_worker.judges.model import Model, Runtime
 from sequester_worker.judges.runtimes.eager import inference, misfit, place, read_weights
 
 # Settings through which a model's files could have other code or other weights loaded.
-IGNORED = ("auto_map", "attn_implementation", "experts_implementation", "quantization_config", "transformers_weights")
-IGNORED += ("use_pretrained_backbone", "use_kernels", "kernel_config", "checkpoint_path", "pretrained", "cfg_overlay")
+IGNORED = re.compile(
+    r"_?(attn|experts)_implementation\w*|auto_map|use_kernels|(kernel|quantization)_config|transformers_weights"
+    r"|checkpoint_path|use_pretrained_backbone|pretrained|pretrained_cfg_overlay"
+)
 MAX_ELONGATION = 16
 
 
@@ -100,12 +103,13 @@ def _from_files(spec: TransformersSpec) -> tuple[Any, Any]:
 
 
 def _harmless(settings: dict[str, Any]) -> dict[str, Any]:
-    if ":" in str(settings.get("backbone")):
-        raise Refusal(f"The backbone {settings['backbone']!r} would be fetched from elsewhere. Name one of timm's own.")
+    for name in (settings.get("backbone"), settings.get("architecture")):
+        if isinstance(name, str) and ":" in name:
+            raise Refusal(f"The backbone {name!r} would be fetched from elsewhere. Name one of timm's own.")
     return {
         key: _harmless(value) if isinstance(value, dict) else value
         for key, value in settings.items()
-        if not any(word in key for word in IGNORED)
+        if not IGNORED.fullmatch(key)
     }
 
 

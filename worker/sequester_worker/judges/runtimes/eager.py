@@ -69,7 +69,8 @@ def place(module: nn.Module, device: str) -> None:
 @contextmanager
 def inference(device: str) -> Iterator[None]:
     """One core for each caller, since a sum that is split over cores depends on their number; one caller a GPU."""
-    torch.set_num_threads(1)
+    if torch.get_num_threads() != 1:
+        torch.set_num_threads(1)
     turn: AbstractContextManager[object] = nullcontext() if device == "cpu" else _gpu
     with turn, torch.inference_mode():
         yield

@@ -47,6 +47,8 @@ def exported_or_eager(module: OnPixels, path: Path) -> Network:
 
 
 def _write(module: OnPixels, pixels: torch.Tensor, path: Path) -> None:
+    # A failing export prints its whole graph, and stdout may be carrying JSON.
+    torch._C._jit_set_onnx_log_output_stream("stderr")
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")
         # The tracing exporter takes seconds, and at one fixed shape its limits do not matter.

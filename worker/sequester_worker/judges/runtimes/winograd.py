@@ -141,4 +141,5 @@ def _shapes(model: Any) -> dict[str, list[int]]:
     large = [helper.make_tensor_value_info(t.name, t.data_type, t.dims) for t in graph.initializer if len(t.dims) >= 2]
     outline = helper.make_graph(graph.node, "outline", [*graph.input, *large], graph.output, small)
     inferred = onnx.shape_inference.infer_shapes(helper.make_model(outline, opset_imports=model.opset_import))
-    return {v.name: [axis.dim_value for axis in v.type.tensor_type.shape.dim] for v in inferred.graph.value_info}
+    values = [*inferred.graph.value_info, *inferred.graph.output]
+    return {value.name: [axis.dim_value for axis in value.type.tensor_type.shape.dim] for value in values}
