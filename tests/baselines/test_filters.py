@@ -81,7 +81,8 @@ def test_temporal_removes_noise_from_a_moving_scene():
 
 def test_temporal_leaves_no_ghost_across_a_cut():
     other = np.ascontiguousarray(data.coffee()[:256, :256])
-    assert psnr(CLEAN, list(enhance(["temporal"], [other, other, CLEAN, other, other]))[2]) > 45
+    filtered = list(enhance(["temporal"], [other, other, CLEAN, other, other]))[2]
+    assert np.abs(filtered.astype(int) - CLEAN).max() <= 2
 
 
 def test_temporal_ignores_neighbours_of_another_size():
