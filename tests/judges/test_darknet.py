@@ -82,6 +82,7 @@ def test_files_saved_on_windows_read_the_same(tmp_path, judge_of, judged):
         ("config", (b"stride=2", b"stride=0"), "`stride` must be a whole number from 1"),
         ("config", (b"[net]", b"net"), "line 1"),
         ("class_names", (b"cup\n", b""), "classes=3, but net.names names 2"),
+        ("class_names", (b"cup", b"\ncup"), "net.names: Line 3 is empty"),
         ("weights", lambda content: content[:-4], "net.weights has .* bytes, but"),
         ("weights", lambda content: content + bytes(4), "net.weights has .* bytes, but"),
         ("weights", lambda content: b"", "net.weights has 0 bytes"),

@@ -5,17 +5,18 @@ from pathlib import Path
 from typing import Any
 
 from sequester.errors import Refusal
+from sequester.formats import class_lists, text
+from sequester.formats.findings import Findings
 
 MAX_TEXT = 4 << 20
 
 
 def read_text(path: Path) -> str:
-    if path.stat().st_size > MAX_TEXT:
-        raise Refusal(f"{path.name} is over {MAX_TEXT >> 20} MB, too large for a model's settings. Is it the weights?")
+    _check_size(path)
     try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise Refusal(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
+        return text.read(path)
+    except Refusal as refusal:
+        raise Refusal(f"{path.name}: {refusal}") from None
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -29,7 +30,13 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def read_names(path: Path) -> list[str]:
-    names = [line.strip() for line in read_text(path).splitlines() if line.strip()]
-    if not names:
-        raise Refusal(f"{path.name} is empty. Write one class a line, in the order of the model's outputs.")
+    _check_size(path)
+    findings = Findings()
+    names = class_lists.read(path, findings)
+    findings.stop_at_problems()
     return names
+
+
+def _check_size(path: Path) -> None:
+    if path.stat().st_size > MAX_TEXT:
+        raise Refusal(f"{path.name} is over {MAX_TEXT >> 20} MB, too large for a model's settings. Is it the weights?")
