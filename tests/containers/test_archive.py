@@ -158,7 +158,7 @@ def zipped():
     "content", [b"", zipped(), b"[]", gzip.compress(b"[]"), ("mustard 1 0 0 5 5\n" * 99).encode("utf-16")], ids=len
 )
 def test_predictions_are_not_taken_for_an_image(upload, store, content):
-    assert not looks_like_archive(upload(content))
+    assert not looks_like_archive(upload(content)) and not looks_like_archive(store.folder)
     with pytest.raises(Refusal, match="not an image archive"):
         read_archive(upload(content), store)
 

@@ -32,6 +32,8 @@ MISTAKES = {
 
 def looks_like_archive(path: Path) -> bool:
     """Whether the file was meant as an image, even one that `read_archive` refuses."""
+    if not path.is_file():
+        return False
     try:
         start = _start(path)
     except tars.Damaged:

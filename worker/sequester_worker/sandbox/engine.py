@@ -21,7 +21,12 @@ from sequester_worker.sandbox.locks import is_held, locked, opened, try_lock
 
 DEFAULT = "unix:///var/run/docker.sock"
 START_SECONDS = 90
+PROGRAMS = {"dockerd": "docker.io", "setpriv": "util-linux", "unshare": "util-linux"}
+ROOTLESS_PROGRAMS = {"rootlesskit": "rootlesskit", "newuidmap": "uidmap"}
 WITH_PARENT = ["setpriv", "--pdeathsig=TERM"]
+# The links that --copy-up leaves in /run lead to the system engine's folders.
+ROOTLESS = ["rootlesskit", "--copy-up=/run", "sh", "-c", 'rm -f /run/docker /run/containerd; exec "$@"', "sh"]
+OWN_NETWORK = ["unshare", "--net"]  # so that it cannot touch the bridge or the firewall rules of another engine
 NO_NETWORK = ["--bridge=none", "--iptables=false", "--ip6tables=false", "--ip-forward=false", "--ip-masq=false"]
 
 
@@ -81,11 +86,10 @@ def _running(folder: Path) -> str | None:
 
 def _start(folder: Path) -> str:
     env = os.environ | {"PATH": os.pathsep.join([*os.get_exec_path(), "/usr/local/sbin", "/usr/sbin", "/sbin"])}
-    # In a network namespace of its own, it cannot touch the bridge or the firewall rules of another engine.
-    wrapper = ["unshare", "--net"] if os.geteuid() == 0 else ["rootlesskit", "--net=none", "--copy-up=/run"]
+    rootless = os.geteuid() != 0
     if sys.platform != "linux":
         raise Unavailable("A private engine needs Linux. Start Docker Desktop.")
-    for program, package in ("dockerd", "docker.io"), (wrapper[0], "util-linux" if os.geteuid() == 0 else wrapper[0]):
+    for program, package in (PROGRAMS | (ROOTLESS_PROGRAMS if rootless else {})).items():
         if not shutil.which(program, path=env["PATH"]):
             raise Unavailable(f"A private engine needs {program}. On Debian and Ubuntu: apt-get install {package}")
     # A socket's path holds 108 bytes, which `folder` and TMPDIR may use up.
@@ -95,11 +99,9 @@ def _start(folder: Path) -> str:
     (folder / "daemon.json").write_text("{}")
     dockerd = ["dockerd", f"--host={url}", f"--exec-root={sockets}/run", f"--pidfile={sockets}/pid", *NO_NETWORK]
     dockerd += [f"--data-root={folder}/data", f"--config-file={folder}/daemon.json"]
-    if os.geteuid():
-        env.setdefault("XDG_RUNTIME_DIR", str(sockets))
-        # The links that --copy-up leaves there lead to the system engine's folders.
-        wrapper += ["--propagation=rslave", "sh", "-c", 'rm -f /run/docker /run/containerd; exec "$@"', "sh"]
-    command = [sys.executable, "-Pm", keeper.__name__, str(folder), str(sockets), *WITH_PARENT, *wrapper, *dockerd]
+    env.setdefault("XDG_RUNTIME_DIR", str(sockets))
+    command = [sys.executable, "-Pm", keeper.__name__, str(folder), str(sockets), *WITH_PARENT]
+    command += [*(ROOTLESS if rootless else []), *OWN_NETWORK, *dockerd]
     with opened(folder / "keeper.lock") as alive, (folder / "engine.log").open("wb") as log:
         while not try_lock(alive):
             time.sleep(0.02)
