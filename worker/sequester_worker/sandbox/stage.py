@@ -94,15 +94,14 @@ def _claim(folder: Path, stack: ExitStack) -> bool:
 @functools.cache
 def _post_warden(engine: str, work: Path) -> None:
     """A shell that waits for this process to be killed, and then sweeps."""
-    command = ["sh", "-c", 'read _; exec "$@"', "sh", sys.executable, "-Pm", __name__, engine, str(work)]
+    command = ["sh", "-c", 'read _ || exec "$@"', "sh", sys.executable, "-Pm", __name__, engine, str(work)]
     quiet = subprocess.DEVNULL
     warden = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
 
     @atexit.register
     def dismiss() -> None:
         if not any(work.glob("runs/*")):
-            warden.kill()
-            warden.communicate()
+            warden.communicate(b"dismissed\n")
 
 
 if __name__ == "__main__":
