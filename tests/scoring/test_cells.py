@@ -3,10 +3,11 @@ import sys
 
 import numpy as np
 import pytest
+from scipy.stats import ttest_1samp
 
 from sequester.errors import Refusal
 from sequester.packing import pack, unpack
-from sequester.scoring.bootstrap import scopes
+from sequester.scoring.bootstrap import interval, scopes
 from sequester.scoring.cells import Measured, measure
 from sequester.values import ItemValues, Truth
 from tests.support.random_boxes import items, random_boxes
@@ -42,6 +43,14 @@ def test_resamples_are_paired_across_submissions():
     [one], [other] = psnr(values, items(30)), psnr(values + 0.1, items(30))
     assert one.resamples.std() > 0.3
     assert other.resamples - one.resamples == pytest.approx(0.1, abs=1e-5)
+
+
+@pytest.mark.parametrize("count", [10, 25, 400])
+def test_the_interval_of_a_plain_mean_is_students(count):
+    values = np.random.default_rng(count).normal(25, 3, count)
+    [cell] = psnr(values, items(count), resamples=20_000)
+    low, high = ttest_1samp(values, 0).confidence_interval()
+    assert interval(cell.resamples) == pytest.approx((low, high), abs=0.03 * (high - low))
 
 
 def test_each_collection_is_drawn_by_itself_and_at_its_own_size():

@@ -4,7 +4,7 @@ from sklearn.metrics import label_ranking_average_precision_score
 
 from sequester.errors import Refusal
 from sequester.scoring import classification
-from sequester.scoring.bootstrap import Scope
+from sequester.scoring.bootstrap import Scope, interval
 from sequester.scoring.cells import measure
 from sequester.values import ClassScores, Objects, Truth
 from tests.support.random_boxes import items
@@ -65,6 +65,12 @@ def test_a_sequence_keeps_its_weight_in_every_resample():
 )
 def test_m1_wants_one_synset_in_the_top_five_and_m2_all_that_fit(label, best, m1, m2):
     assert [cell.value for cell in measure(answering(best), crops([label]), ["m1", "m2"])] == [m1, m2]
+
+
+@pytest.mark.parametrize(("best", "expected"), [([7], (30 / 33, 1)), ([1, 2, 3, 4, 5], (0, 3 / 33))])
+def test_thirty_like_answers_leave_room_for_another_by_the_rule_of_three(best, expected):
+    [cell] = measure(answering(*[best] * 30), crops([0] * 30), ["m1"])
+    assert interval(cell.resamples) == pytest.approx(expected, abs=0.002)
 
 
 def test_scoring_leaves_the_evidence_as_it_was():

@@ -22,9 +22,11 @@ WEAK, FAIR, STRONG = (-2, -1.7), (0, 0.3), (1.2, 2)  # the skill of a baseline, 
         ("map@0.5", 92, 20, WEAK),
         ("map@0.5", 92, 20, STRONG),
         ("map@0.5", 150, 8, FAIR),
+        ("map@0.5", 60, 1, STRONG),
         ("lrap", 12, 3, FAIR),
         ("lrap", 30, 6, FAIR),
         ("lrap", 92, 20, FAIR),
+        ("lrap", 92, 20, STRONG),
     ],
 )
 def test_intervals_cover_the_truth_about_95_times_in_100(metric, videos, classes, skills):
@@ -45,4 +47,5 @@ def test_intervals_cover_the_truth_about_95_times_in_100(metric, videos, classes
 
     of_value, of_gain = np.mean(covered, axis=0)
     print(f"\n{metric}, {videos} videos, {classes} classes, {skills}: value {of_value:.1%}, gain {of_gain:.1%}")
-    assert (of_value, of_gain) == pytest.approx((0.95, 0.95), abs=0.04)
+    assert 0.91 <= of_value <= 0.99
+    assert 0.91 <= of_gain <= 0.99

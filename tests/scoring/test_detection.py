@@ -136,9 +136,7 @@ def test_boxes_far_outside_the_frame_are_scored_like_any_other():
 
 def test_no_detections_score_zero():
     truth, found = random_boxes(0)
-    for cell in measure(taken(found, slice(0)), truth, ["map@0.5", "coco-ap"]):
-        assert cell.value == 0
-        assert not cell.resamples.any()
+    assert [cell.value for cell in measure(taken(found, slice(0)), truth, ["map@0.5", "coco-ap"])] == [0, 0]
 
 
 @pytest.mark.parametrize("kept", [slice(0), slice(None)], ids=["no boxes", "all difficult"])

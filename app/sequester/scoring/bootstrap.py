@@ -14,6 +14,7 @@ FEWEST_GROUPS = 10  # for any interval
 ROUGH_UNDER = 20
 LEVEL = 0.95
 BUDGET = 1 << 20  # numbers in memory at a time
+SIMD = 16  # resamples at a time, at the least
 
 
 @dataclass(frozen=True)
@@ -72,11 +73,11 @@ def _draws(collection: str, groups: int, resamples: int) -> Ints:
 
 
 def _batches(resamples: int, each: int, budget: int) -> list[slice]:
-    size = max(1, budget // max(each, 1))
+    size = max(SIMD, budget // max(each, 1))
     return [slice(start, start + size) for start in range(0, resamples, size)]
 
 
 def interval(resamples: Floats | Ints) -> Floats | Ints:
     """The low and high end, along the last axis."""
     tail = int((resamples.shape[-1] + 1) * (1 - LEVEL) / 2)
-    return np.sort(resamples)[..., [max(tail - 1, 0), -max(tail, 1)]]
+    return np.asarray(np.sort(resamples)[..., [max(tail - 1, 0), -max(tail, 1)]])

@@ -9,28 +9,33 @@ from sequester.scoring.bootstrap import LEVEL
 from sequester.scoring.scores import Score
 from sequester.values import Floats
 
-BIAS = 2  # in simulation, resampling shows about half of AP's bias on a small set
+Z = NormalDist().inv_cdf((1 + LEVEL) / 2)
 FEWEST_EFFECTIVE = 3
 CERTAIN = 1e-6  # a rate this close to 0 or 1 varies only by rounding
 
 
 def calibrated(score: Score) -> Floats:
-    """Every step keeps the order of the resamples, so cells stay paired."""
+    """Each resample stays in its place, so cells stay paired."""
     # A resample can miss every group that has truth.
     resamples = np.where(np.isfinite(score.resamples), score.resamples, score.value)
-    errors = (resamples - resamples.mean()) * _widening(score.shares.sum() ** 2 / (score.shares**2).sum())
+    groups = max(float(score.shares.sum() ** 2 / (score.shares**2).sum()), FEWEST_EFFECTIVE)
+    swings = resamples - resamples.mean()
+    errors: Floats = swings * _widening(groups)
     if score.biased:
-        errors -= BIAS * (resamples.mean() - score.value)
-    return _within_bounds(score.value, errors) if score.rate else score.value + errors
+        # Resampling shows between half and all of the bias, so the interval's two ends allow for one each.
+        bias = resamples.mean() - score.value
+        errors += 0.5 * abs(bias) * swings / (Z * swings.std() + CERTAIN) - 1.5 * bias
+    if not score.rate:
+        return score.value + errors
+    return _with_unseen_group(_within_bounds(score.value, errors), score.value, groups)
 
 
-def _widening(effective_groups: float) -> float:
-    """From the bootstrap's spread to Student's, by the series for t in Abramowitz and Stegun, 26.7.5."""
-    freedom = max(effective_groups, FEWEST_EFFECTIVE) - 1
-    z2 = NormalDist().inv_cdf((1 + LEVEL) / 2) ** 2
+def _widening(groups: float) -> float:
+    """From the bootstrap's spread to Student's, by the series for t in powers of 1 / degrees of freedom."""
+    z2 = Z**2
     terms = ((z2 + 1) / 4, ((5 * z2 + 16) * z2 + 3) / 96, (((3 * z2 + 19) * z2 + 17) * z2 - 15) / 384)
-    student = 1 + sum(term / freedom**power for power, term in enumerate(terms, 1))
-    return math.sqrt(1 + 1 / freedom) * student
+    student = 1 + sum(term / (groups - 1) ** power for power, term in enumerate(terms, 1))
+    return math.sqrt(groups / (groups - 1)) * student
 
 
 def _within_bounds(rate: float, errors: Floats) -> Floats:
@@ -38,4 +43,13 @@ def _within_bounds(rate: float, errors: Floats) -> Floats:
     if not CERTAIN < rate < 1 - CERTAIN:
         return np.full(len(errors), rate)
     root = math.sqrt(rate)
-    return np.asarray(np.tanh(np.maximum(math.atanh(root) + errors / (2 * root * (1 - rate)), 0)) ** 2)
+    bent = np.tanh(np.maximum(math.atanh(root) + errors / (2 * root * (1 - rate)), 0)) ** 2
+    return np.where(errors > 0, np.maximum(bent, np.minimum(rate + errors, 1)), bent)
+
+
+def _with_unseen_group(resamples: Floats, rate: float, groups: float) -> Floats:
+    """No resample of 20 successes fails. One more group, all wrong or all right, gives the rule of three at 0 and 1."""
+    place = (2 * np.arange(len(resamples)) + 1) / len(resamples) - 1
+    outcome = place > 0
+    weight = -np.log(1 - abs(place)) * (outcome - rate) ** 4  # next to nothing away from the bounds
+    return np.asarray((groups * resamples + weight * outcome) / (groups + weight))
