@@ -5,7 +5,7 @@ import pytest
 from sequester.store import Store
 from tests.support import unavailable
 
-pytest_plugins = ["tests.support.engine"]
+pytest_plugins = ["tests.support.engine", "tests.support.services"]
 
 SHARED = Path(__file__).parents[2] / "shared"
 

@@ -22,7 +22,7 @@ def portable(spec: S) -> S:
 
 def local_files(spec: SourceSpec) -> dict[str, Path]:
     """Every file that the table names, by its portable path."""
-    files = {}
+    files: dict[str, Path] = {}
     for key, path in spec.paths().items():
         if not path.exists():
             raise Refusal(f"{key}: {path} does not exist.")

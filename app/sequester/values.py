@@ -67,6 +67,11 @@ class Truth:
     boxes: TruthBoxes | None = None
     objects: Objects | None = None
 
+    @property
+    def classes(self) -> list[str]:
+        labelled = self.boxes or self.objects
+        return labelled.classes if labelled else []
+
 
 @dataclass(frozen=True)
 class Dataset:

@@ -1,2 +1,49 @@
+"""The `sequester` command. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import sys
+
+import typer
+
+from sequester.cli import apply, board, demo, host, local, login, new, organize, score, submit
+from sequester.cli.output import say
+from sequester.errors import Refusal
+
+app = typer.Typer(
+    help="Challenges whose test set stays secret.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    demo.demo,
+    host.serve,
+    host.worker,
+    login.login,
+    apply.apply,
+    organize.reveal,
+    submit.submit,
+    submit.status,
+    submit.submissions,
+    submit.cancel,
+    submit.retire,
+    submit.download,
+    board.leaderboard,
+    score.score,
+):
+    app.command()(command)
+app.command("try")(local.try_locally)
+app.add_typer(host.admin, name="admin")
+app.add_typer(organize.team, name="team")
+app.add_typer(new.app, name="new")
+
+
 def main() -> None:
-    """The `sequester` command."""
+    try:
+        app(prog_name="sequester")
+    except Refusal as refusal:
+        say(str(refusal))
+        sys.exit(1)
+    except ModuleNotFoundError as error:
+        say(f"This command needs {error.name}, which the base install leaves out. Install sequester[worker].")
+        sys.exit(1)

@@ -37,5 +37,4 @@ def score(
     for warning in pair.warnings:
         say(f"Warning: {warning}")
     cells = measure(pair.detections, pair.truth, metric, resamples=0)
-    keys = ("judge", "collection", "metric", "value")
-    print_cells([{key: getattr(cell, key) for key in keys} for cell in cells], as_json)
+    print_cells([cell.shown() for cell in cells], as_json)

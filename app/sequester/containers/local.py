@@ -1,11 +1,25 @@
-"""Takes an image out of the user's own engine."""
+"""An image on the user's machine: an archive, or one in their own engine."""
 
 import re
 import shutil
 import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from sequester.containers.archive import read_archive
+from sequester.containers.image import Image
 from sequester.errors import Refusal
+from sequester.store import Store
+
+
+@contextmanager
+def opened(what: str | Path, store: Store | None = None) -> Iterator[tuple[Image, Store]]:
+    """The image, with its blobs in `store` or else in a temporary one."""
+    with tempfile.TemporaryDirectory() as name:
+        store = store or Store(Path(name, "blobs"))
+        yield read_archive(Path(what) if Path(what).is_file() else saved(str(what), Path(name)), store), store
 
 
 def saved(name: str, folder: Path) -> Path:

@@ -28,6 +28,11 @@ class Measured:
     per_class: dict[str, float] = field(default_factory=dict)
     curves: dict[str, Curve] = field(default_factory=dict)
 
+    def shown(self, decimals: int | None = None) -> dict[str, Any]:
+        """The cell as the API and the commands print it."""
+        value = self.value if decimals is None or self.value is None else round(self.value, decimals)
+        return {"judge": self.judge, "collection": self.collection, "metric": self.metric, "value": value}
+
 
 def measure(
     evidence: Evidence,

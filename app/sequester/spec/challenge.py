@@ -20,6 +20,10 @@ class ChallengeSpec(Spec):
     judges: dict[Slug, JudgeSpec] = {}
     tracks: dict[Slug, TrackSpec] = {}
 
+    def sources(self) -> dict[str, DatasetSpec | JudgeSpec]:
+        datasets = {f"datasets.{name}": dataset for name, dataset in self.datasets.items()}
+        return datasets | {f"judges.{name}": judge for name, judge in self.judges.items()}
+
     def with_sources(self, change: Callable[[Any], Any]) -> Self:
         """The same challenge with each dataset and judge passed through `change`."""
         datasets = {name: change(dataset) for name, dataset in self.datasets.items()}
@@ -52,7 +56,7 @@ def _track_problems(spec: ChallengeSpec, track: TrackSpec) -> Iterator[str]:
         except Refusal as refusal:
             yield f"metrics: {refusal}"
     yield from _judge_problems(spec, track, tasks)
-    yield from _baseline_problems(track)
+    yield from baseline_problems(track)
     if "reference" in tasks.values() and track.max_scale != 1:
         yield "max_scale: outputs are compared with the reference pixel by pixel. Set max_scale = 1."
     if track.sample and track.sample not in spec.datasets:
@@ -90,7 +94,7 @@ def _none_does(spec: ChallengeSpec, judges: list[str], task: Task) -> bool:
     return all(name in spec.judges and spec.judges[name].task != task for name in judges)
 
 
-def _baseline_problems(track: TrackSpec) -> Iterator[str]:
+def baseline_problems(track: TrackSpec) -> Iterator[str]:
     if track.baselines and not track.all_baselines:
         yield "baselines: they write images, so this track needs baseline_judges to turn those into boxes."
     for name in track.baselines:

@@ -51,7 +51,9 @@ def explain(detail: Mapping[str, Any], root: type[BaseModel] | None = None) -> s
         case "union_tag_not_found":
             advice = f"the key {context['discriminator']} is required."
         case "union_tag_invalid":
-            advice = f"there is no kind {context['tag']!r}. {suggest(context['tag'], _quoted(context['expected_tags']))}"
+            advice = (
+                f"there is no kind {context['tag']!r}. {suggest(context['tag'], _quoted(context['expected_tags']))}"
+            )
         case "literal_error" if isinstance(value, str) and "'" in context["expected"]:
             advice = f"{value!r} is unknown. {suggest(value, _quoted(context['expected']))}"
         case "list_type" if isinstance(value, str):

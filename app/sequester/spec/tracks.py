@@ -6,6 +6,7 @@ from pydantic import ByteSize, Field, model_validator
 
 from sequester.spec.base import Slug, Spec, Title, suggest
 from sequester.spec.baselines import IDENTITY
+from sequester.spec.metrics import REFERENCE, Task, task_of
 from sequester.spec.protocols import PROTOCOLS
 from sequester.spec.units import Bytes, Moment, Seconds
 
@@ -67,6 +68,13 @@ class TrackSpec(Spec):
     def model_judges(self) -> list[str]:
         """The models that look at images: every entry's on an enhancer track, the baselines' on a detector track."""
         return self.judges + self.analysis_judges if self.outputs == "images" else self.baseline_judges
+
+    @property
+    def all_judges(self) -> list[str]:
+        return self.model_judges + ([REFERENCE] if self.metrics_for("reference") else [])
+
+    def metrics_for(self, task: Task) -> list[str]:
+        return [metric for metric in self.all_metrics if task_of(metric) == task]
 
     @property
     def all_baselines(self) -> list[str]:

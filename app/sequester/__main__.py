@@ -1,0 +1,3 @@
+from sequester.cli import main
+
+main()

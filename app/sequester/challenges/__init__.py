@@ -1,0 +1,1 @@
+"""Challenges, their organizers, and the phases of their tracks."""

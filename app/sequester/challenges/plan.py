@@ -1,0 +1,56 @@
+"""A plan is all that decides a phase's scores, with every file pinned by hash. Workers need nothing else."""
+
+from functools import cached_property
+
+from pydantic import BaseModel
+
+from sequester.packing import fingerprint
+from sequester.spec.datasets import Release
+from sequester.spec.judges import JudgeSpec
+from sequester.spec.metrics import REFERENCE
+from sequester.spec.tracks import TrackSpec
+
+
+class PinnedDataset(BaseModel, frozen=True):
+    content: str  # the blob of its `Dataset`
+    images: str  # hashes what a container sees
+    truth: str  # hashes the rest
+    classes: list[str]
+    release: Release
+
+
+class PinnedJudge(BaseModel, frozen=True):
+    spec: JudgeSpec
+    key: str
+    files: dict[str, str]
+
+
+class Plan(BaseModel, frozen=True):
+    track: TrackSpec
+    dataset: PinnedDataset
+    sample: PinnedDataset | None
+    judges: dict[str, PinnedJudge]
+
+    @cached_property
+    def run_key(self) -> str:
+        """Outputs depend on the images alone, so neither a new judge nor a fixed label runs a container again."""
+        return fingerprint(self.dataset.images, self.track.outputs, self.track.sequences)
+
+    def sample_key(self, *submitted: object) -> str:
+        """Names the sample run of an image and command, so that a pass is remembered."""
+        contract = self.track.model_dump(include={"outputs", "sequences", "max_scale", "gpu"})
+        return fingerprint(self.sample and self.sample.images, self.dataset.classes, contract, submitted)
+
+    def evidence_key(self, judge: str, outputs: str) -> str:
+        if judge == REFERENCE:
+            return fingerprint(outputs, self.dataset.truth, self.track.all_metrics)
+        pinned = self.judges[judge]
+        crops = (self.dataset.truth, self.track.min_crop) if pinned.spec.task == "classification" else None
+        return fingerprint(outputs, self.dataset.images, pinned.key, crops)
+
+    @cached_property
+    def score_key(self) -> str:
+        """A board shows the scores of one key only, so it never mixes versions."""
+        judges = {name: (judge.key, judge.spec.aliases) for name, judge in self.judges.items()}
+        track = self.track
+        return fingerprint(self.run_key, self.dataset.truth, judges, track.all_metrics, track.min_crop, track.rule)

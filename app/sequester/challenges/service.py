@@ -1,0 +1,97 @@
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from sequester.accounts.models import User
+from sequester.audit import service as audit
+from sequester.challenges.models import Challenge, Organizer, Phase
+from sequester.challenges.schemas import ChallengeSummary, ChallengeView, PhaseView
+from sequester.errors import Conflict, Forbidden, NotFound
+from sequester.infra.database import insert_new, lock, now
+from sequester.infra.http import Page, Paging
+
+
+def reserve(db: Session, slug: str, *, by: User) -> Challenge:
+    """The user's challenge of that name. A new one is empty and unlisted until its first revision."""
+    challenge = db.scalar(select(Challenge).where(Challenge.slug == slug))
+    if challenge and not is_organizer(db, challenge, by):
+        raise Forbidden(f"The challenge {slug!r} belongs to other organizers. Choose another slug.")
+    if challenge:
+        return challenge
+    if not by.may_create_challenges:
+        raise Forbidden("This account may not create challenges. Run `sequester admin create EMAIL` on the host.")
+    challenge = Challenge(slug=slug)
+    db.add(challenge)
+    db.flush()
+    add_organizer(db, challenge, by, by=by)
+    audit.record(db, "challenge.created", actor_id=by.id, challenge_id=challenge.id)
+    return challenge
+
+
+def add_organizer(db: Session, challenge: Challenge, user: User, *, by: User) -> None:
+    insert_new(db, Organizer, [{"challenge_id": challenge.id, "user_id": user.id}])
+    audit.record(db, "organizer.added", actor_id=by.id, challenge_id=challenge.id, user=user.id)
+
+
+def is_organizer(db: Session, challenge: Challenge, user: User) -> bool:
+    return bool(db.scalar(select(Organizer.id).filter_by(challenge_id=challenge.id, user_id=user.id)))
+
+
+def get(db: Session, slug: str, *, even_empty: bool = False) -> Challenge:
+    challenge = db.scalar(select(Challenge).where(Challenge.slug == slug))
+    if challenge is None or (challenge.definition is None and not even_empty):
+        raise NotFound(f"There is no challenge {slug!r} on this server.")
+    return challenge
+
+
+def page(db: Session, paging: Paging) -> Page[ChallengeSummary]:
+    found, following = paging.rows(db, select(Challenge).where(Challenge.definition.is_not(None)), Challenge.id)
+    return Page(items=[ChallengeSummary(slug=c.slug, title=c.definition["title"]) for c in found], next=following)
+
+
+def phases(db: Session, challenge: Challenge) -> list[Phase]:
+    return list(db.scalars(select(Phase).filter_by(challenge_id=challenge.id, removed=False).order_by(Phase.id)))
+
+
+def phase(db: Session, challenge: Challenge, track: str, name: str) -> Phase:
+    found = db.scalar(select(Phase).filter_by(challenge_id=challenge.id, track=track, name=name, removed=False))
+    if found is None:
+        get(db, challenge.slug).spec.find(track, name)  # words the refusal
+        raise NotFound(f"There is no phase {track}/{name}.")
+    return found
+
+
+def reveal(db: Session, phase: Phase, *, by: User) -> None:
+    """Also closes the phase: whoever has seen its details could fit an entry to them."""
+    lock(db, phase)
+    if phase.state == "upcoming":
+        raise Conflict(f"{phase.path} has not opened yet, so there is nothing to reveal.")
+    if not phase.revealed_at:
+        phase.revealed_at = now()
+        audit.record(db, "phase.revealed", actor_id=by.id, challenge_id=phase.challenge_id, phase=phase.path)
+
+
+def view(db: Session, challenge: Challenge) -> ChallengeView:
+    spec = challenge.spec
+    return ChallengeView(
+        slug=spec.slug,
+        title=spec.title,
+        description=spec.description,
+        tracks=spec.tracks,
+        phases=[phase_view(each) for each in phases(db, challenge)],
+    )
+
+
+def phase_view(phase: Phase) -> PhaseView:
+    plan = phase.plan
+    # A detector must know the classes. An enhancer need not, so there they are part of the secret.
+    published = plan.track.outputs == "boxes" or plan.dataset.release == "everything"
+    return PhaseView(
+        track=phase.track,
+        name=phase.name,
+        state=phase.state,
+        sealed=phase.sealed,
+        revealed_at=phase.revealed_at,
+        release=plan.dataset.release,
+        classes=plan.dataset.classes if published else [],
+        settings=phase.spec,
+    )

@@ -1,0 +1,138 @@
+"""The commands that are run on the server's own machines."""
+
+import logging
+import os
+import re
+import signal
+import sys
+import threading
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sequester.cli.output import Json, print_json, say
+from sequester.errors import Refusal
+
+Home = Annotated[
+    Path | None,
+    typer.Option(envvar="SEQUESTER_HOME", help="Where data is kept.", show_default="~/.local/share/sequester"),
+]
+Device = Annotated[str, typer.Option(help="cpu, cuda:N, or auto for the first GPU if there is one.")]
+
+admin = typer.Typer(help="Accounts, on the host.", no_args_is_help=True)
+
+
+def settle_in(home: Path | None) -> None:
+    """Through the environment, so that the workers that `serve` starts get the same settings."""
+    from pydantic import ValidationError
+
+    from sequester.infra.settings import settings
+
+    if home:
+        os.environ["SEQUESTER_HOME"] = str(home.expanduser().absolute())
+    try:
+        settings().folder()
+    except ValidationError as error:
+        raise Refusal(
+            "\n".join(f"SEQUESTER_{str(e['loc'][0]).upper()}: {e['msg']}." for e in error.errors())
+        ) from error
+    except OSError as error:
+        raise Refusal(f"Cannot use {error.filename} as the home: {error.strerror}.") from error
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", level=logging.WARNING)
+    for package in ("sequester", "sequester_worker"):
+        logging.getLogger(package).setLevel(logging.INFO)
+
+
+def chosen_device(device: str) -> str:
+    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
+        raise Refusal(f"--device {device}: write cpu, auto, or a GPU such as cuda:0.")
+    if device == "cpu" or (device == "auto" and not Path("/dev/nvidiactl").exists()):
+        return "cpu"
+    import torch
+
+    index = int(device.partition(":")[2] or 0)
+    if index < torch.cuda.device_count():
+        return f"cuda:{index}"
+    if device == "auto":
+        return "cpu"
+    raise Refusal(f"--device {device}: PyTorch sees {torch.cuda.device_count()} GPUs on this machine.")
+
+
+def serve(
+    home: Home = None,
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    device: Device = "auto",
+    workers: Annotated[bool, typer.Option(help="Start workers too.")] = True,
+) -> None:
+    """Run the API, the pages and a worker."""
+    settle_in(home)
+    from sequester.server import supervisor
+
+    if device != "auto":
+        device = chosen_device(device)
+    listener = supervisor.listen(host, port)
+    say(f"Serving at http://{host}:{listener.getsockname()[1]}")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    supervisor.serve(listener, [["--queue", "light"], ["--queue", "heavy", "--device", device]] if workers else [])
+
+
+def worker(
+    home: Home = None,
+    device: Device = "auto",
+    queue: Annotated[
+        str, typer.Option(help="heavy (containers and judges), light (imports, metrics and standings) or all.")
+    ] = "all",
+    supervised: Annotated[bool, typer.Option("--supervised", hidden=True)] = False,
+) -> None:
+    """Run one more worker."""
+    if queue not in ("all", "heavy", "light"):
+        raise Refusal(f"--queue {queue}: write heavy, light or all.")
+    settle_in(home)
+    from celery.exceptions import WorkerTerminate
+
+    from sequester.infra.migrate import migrate
+    from sequester_worker.runner import work
+
+    def stop(*_: object) -> None:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)
+        raise WorkerTerminate(0)  # the one exception that Celery lets out of a task
+
+    def stop_with_parent() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+
+    signal.signal(signal.SIGINT, stop)
+    signal.signal(signal.SIGTERM, stop)
+    if supervised:
+        threading.Thread(target=stop_with_parent, daemon=True).start()
+    else:
+        migrate()
+    device = "cpu" if queue == "light" else chosen_device(device)
+    heavy = ["cpu"] if device == "cpu" else ["gpu", "cpu"]
+    work({"heavy": heavy, "light": ["light"], "all": ["light", *heavy]}[queue], device)
+
+
+@admin.command("create")
+def create_admin(email: str, home: Home = None, as_json: Json = False) -> None:
+    """Make an account that may create challenges, and print a new token for it."""
+    settle_in(home)
+    from sequester.accounts import service as accounts
+    from sequester.challenges import models  # noqa: F401  (the audit log refers to its table)
+    from sequester.infra.database import transaction
+    from sequester.infra.migrate import migrate
+
+    migrate()
+    with transaction() as db:
+        token = accounts.issue_token(db, accounts.make_admin(db, email), by=None)
+    print_token(token, as_json)
+
+
+def print_token(token: str, as_json: bool) -> None:
+    if as_json:
+        print_json({"token": token})
+    else:
+        say("This token is shown only once. Pass it to `sequester login URL`.")
+        print(token)

@@ -1,0 +1,157 @@
+"""A team's commands."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from sequester.cli.login import PhaseName, connect
+from sequester.cli.output import Json, print_cells, print_json, print_table, say
+from sequester.cli.progress import step
+from sequester.errors import Refusal
+
+if TYPE_CHECKING:
+    from sequester.client import Client
+
+What = Annotated[str, typer.Argument(help="A local image, an image archive, or predictions.")]
+Command = Annotated[str | None, typer.Option(help="What to run in place of the image's entrypoint.")]
+Wait = Annotated[bool, typer.Option("--wait", help="Wait for the result.")]
+LOG_LINES = 30
+
+
+def split_command(command: str | None) -> list[str] | None:
+    try:
+        return shlex.split(command) if command else None
+    except ValueError as error:
+        raise Refusal(f"--command: {error}.") from error
+
+
+def is_predictions(what: str) -> bool:
+    from sequester.containers.archive import looks_like_archive
+
+    path = Path(what)
+    return path.is_dir() or (path.is_file() and not looks_like_archive(path))
+
+
+def submit(
+    phase: PhaseName,
+    what: What,
+    name: Annotated[str, typer.Option(help="The algorithm's name. Its latest scored submission is its entry.")],
+    external_data: Annotated[str, typer.Option(help="The pretrained models and outside data used, or `none`.")],
+    command: Command = None,
+    sample_only: Annotated[
+        bool, typer.Option("--sample-only", help="Stop after the free run on public images.")
+    ] = False,
+    baseline: Annotated[bool, typer.Option("--baseline", help="As an organizer: add an unranked row.")] = False,
+    wait: Wait = False,
+    as_json: Json = False,
+) -> None:
+    """Send a container or predictions, and enter them."""
+    from sequester.client import Place
+
+    client, place, arguments = connect(), Place.of(phase), split_command(command)
+    client.get(f"{place.path}/submissions", limit=1)  # a wrong name or token is refused before a long upload
+    image = predictions = None
+    with step(f"Sending {what}") as progress:
+        if is_predictions(what):
+            predictions = client.send_predictions(place.challenge, Path(what), progress)
+        else:
+            image = client.send_image(place.challenge, what, progress)
+    submission = client.submit(
+        phase,
+        name=name,
+        external_data=external_data,
+        image=image,
+        predictions=predictions,
+        command=arguments,
+        sample_only=sample_only,
+        baseline=baseline,
+    )
+    _report(_awaited(client, submission) if wait else submission, as_json)
+
+
+def status(number: Annotated[int, typer.Argument(metavar="ID")], wait: Wait = False, as_json: Json = False) -> None:
+    """Show a submission, with its logs where they may be seen."""
+    client = connect()
+    submission = client.submission(number)
+    _report(_awaited(client, submission) if wait else submission, as_json)
+
+
+def _state(submission: dict[str, Any]) -> str:
+    waiting = submission["waiting"]
+    queue = f" It is number {waiting['place']} in the queue. {waiting['reason'] or ''}".rstrip() if waiting else ""
+    return f"Submission {submission['id']}: {submission['status']}.{queue}"
+
+
+def _awaited(client: "Client", submission: dict[str, Any]) -> dict[str, Any]:
+    said = {_state(submission)}
+    say(_state(submission))
+
+    def watch(seen: dict[str, Any]) -> None:
+        if _state(seen) not in said:
+            said.add(_state(seen))
+            say(_state(seen))
+
+    return client.wait(submission["id"], watch)
+
+
+def _report(submission: dict[str, Any], as_json: bool) -> None:
+    failed = submission["status"] == "failed"
+    if failed or submission["sample_only"]:
+        for run in submission["runs"][-1:]:
+            if run["failure"] or submission["sample_only"]:
+                say("\n".join([*(run["log"] or "").splitlines()[-LOG_LINES:], run["detail"] or ""]).strip())
+    if as_json:
+        print_json(submission)
+    elif submission["cells"]:
+        print_cells(submission["cells"], as_json=False)
+    if failed:
+        raise Refusal(f"Submission {submission['id']} failed ({submission['failure']}). {submission['advice']}")
+    if submission["status"] == "scored" and submission["sample_only"]:
+        say("The sample run passed.")
+    elif submission["status"] == "scored" and submission["cells"] is None:
+        say(f"{_state(submission)} {submission['advice'] or 'Its score is sealed, or is being computed again.'}")
+    else:
+        say(_state(submission))
+
+
+def submissions(phase: PhaseName, as_json: Json = False) -> None:
+    """List your submissions to a phase, and your quota."""
+    from sequester.client.connection import ServerRefusal
+
+    client = connect()
+    listed = client.submissions(phase)
+    try:
+        quota = client.quota(phase)
+    except ServerRefusal:  # organizers have none
+        quota = None
+    if as_json:
+        print_json({"items": listed, "quota": quota})
+        return
+    keys = ("id", "team", "name", "status", "failure")
+    print_table(keys, ([each[key] for key in keys] for each in listed))
+    if quota:
+        more = f" More come at {quota['resets_at']}." if quota["resets_at"] else ""
+        say(f"Submissions left: {quota['submissions_left']}.{more}")
+
+
+def cancel(number: Annotated[int, typer.Argument(metavar="ID")]) -> None:
+    """Cancel a submission that is not finished."""
+    connect().cancel(number)
+    say(f"Submission {number} is cancelled.")
+
+
+def retire(phase: PhaseName, name: str) -> None:
+    """Take an algorithm off the board, to make room for another."""
+    connect().retire(phase, name)
+    say(f"{name} is retired.")
+
+
+def download(challenge: str, dataset: str, target: Annotated[Path | None, typer.Argument()] = None) -> None:
+    """Save a released dataset as a zip."""
+    target = target or Path(f"{dataset}.zip")
+    if target.exists():
+        raise Refusal(f"{target} exists. Name another file.")
+    connect().download(challenge, dataset, target)
+    say(f"Saved {target}.")

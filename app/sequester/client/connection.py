@@ -1,0 +1,91 @@
+"""HTTP to one server, with a token, retries and the API's error shape."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import httpx
+
+from sequester.errors import Refusal, Unavailable
+
+PATIENCE_SECONDS = 120  # long enough for a restart of the server or its database
+PASSING = (423, 502, 503, 504)
+
+
+class ServerRefusal(Refusal):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Connection:
+    def __init__(self, url: str, token: str | None = None) -> None:
+        self.url = url.rstrip("/")
+        if not self.url.startswith(("http://", "https://")):
+            raise Refusal(f"{url!r} is not a server's address. It starts with https:// or http://.")
+        if token and not (token.isascii() and token.isprintable()):
+            raise Refusal("That token has characters that no token has. Copy it again.")
+        headers = {"Authorization": f"Bearer {token.strip()}"} if token else {}
+        # Checking a large image takes the server minutes. Loading certificates takes 20 ms, which plain HTTP can spare.
+        timeout, verify = httpx.Timeout(3600, connect=10), self.url.startswith("https")
+        try:
+            self.http = httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=timeout, verify=verify)
+        except httpx.InvalidURL as error:
+            raise Refusal(f"{url!r} is not a server's address: {error}.") from error
+        self._answered = False
+
+    def once(self, method: str, path: str, **options: Any) -> httpx.Response:
+        """Raises `Unavailable` where trying again may help."""
+        try:
+            response = self.http.request(method, path, **options)
+        except httpx.TransportError as error:
+            raise Unavailable(f"Cannot reach {self.url}: {error}.") from error
+        self._answered = True
+        return self.checked(response)
+
+    def checked(self, response: httpx.Response) -> httpx.Response:
+        if response.is_success:
+            return response
+        try:
+            response.read()
+            message = response.json()["error"]["message"]
+        except (ValueError, KeyError, TypeError):
+            message = f"{self.url} answered {response.status_code} {response.reason_phrase}. Is it a Sequester server?"
+        raise Unavailable(message) if response.status_code in PASSING else ServerRefusal(response.status_code, message)
+
+    def is_up(self) -> bool:
+        try:
+            return self.http.get(f"{self.url}/healthz").is_success
+        except httpx.TransportError:
+            return False
+
+    def pauses(self) -> Iterator[float]:
+        """Between tries. A server that has never answered is more likely a wrong address, and gets none."""
+        deadline, pause = time.monotonic() + PATIENCE_SECONDS, 0.1
+        while self._answered and time.monotonic() < deadline:
+            yield pause
+            pause = min(pause * 2, 3)
+
+    def request(self, method: str, path: str, **options: Any) -> httpx.Response:
+        pauses = self.pauses()
+        while True:
+            try:
+                return self.once(method, path, **options)
+            except Unavailable:
+                if (pause := next(pauses, None)) is None:
+                    raise
+                time.sleep(pause)
+
+    def get(self, path: str, **params: Any) -> Any:
+        return self.request("GET", path, params=params).json()
+
+    def post(self, path: str, body: object = None, **options: Any) -> Any:
+        response = self.request("POST", path, json=body, **options)
+        return response.json() if response.content else None
+
+    def pages(self, path: str, **params: Any) -> Iterator[Any]:
+        page = self.get(path, limit=500, **params)
+        yield from page["items"]
+        while page["next"] is not None:
+            page = self.get(path, limit=500, before=page["next"], **params)
+            yield from page["items"]

@@ -1,0 +1,32 @@
+"""Brings the database's schema up to date."""
+
+import fcntl
+
+from alembic import command
+from alembic.config import Config
+from sqlalchemy import Connection, text
+
+from sequester.infra.database import engine
+from sequester.infra.settings import settings
+
+
+def alembic_config(connection: Connection) -> Config:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", "sequester_migrations:.")
+    return config
+
+
+def migrate() -> None:
+    """Safe to call from several processes at once. A migration is applied whole or not at all."""
+    with (settings().folder() / "migrate.lock").open("w") as guard:
+        fcntl.flock(guard, fcntl.LOCK_EX)
+        with engine().connect() as connection:
+            if engine().name == "sqlite":
+                # SQLite alters a table by copying it, and dropping the old one must not cascade.
+                connection.execute(text("PRAGMA foreign_keys = OFF"))
+                connection.execute(text("BEGIN IMMEDIATE"))
+            else:
+                connection.execute(text("SELECT pg_advisory_xact_lock(20190616)"))
+            command.upgrade(alembic_config(connection), "head")
+            connection.commit()
+            connection.invalidate()

@@ -1,0 +1,1 @@
+"""Standings, stored as ready bytes."""

@@ -1,0 +1,16 @@
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column
+
+from sequester.infra.database import Table
+
+
+class Board(Table):
+    """A phase's standings under one plan, as the bytes that are served."""
+
+    __tablename__ = "boards"
+
+    plan_id: Mapped[int] = mapped_column(ForeignKey("plans.id"), primary_key=True)
+    version: Mapped[int]  # of the phase, when this was computed
+    pending: Mapped[int]  # entries that are not yet scored under this plan
+    rows: Mapped[bytes] = mapped_column(deferred=True)
+    details: Mapped[bytes] = mapped_column(deferred=True)

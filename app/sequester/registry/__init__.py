@@ -1,0 +1,1 @@
+"""Uploads, blobs and container images, each known only to whoever sent it."""

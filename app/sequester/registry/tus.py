@@ -1,0 +1,104 @@
+"""Resumable uploads: tus 1.0.0, with its creation, creation-with-upload and termination extensions."""
+
+import asyncio
+import os
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Header, Request, Response
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
+
+from sequester.challenges.api import CHALLENGE
+from sequester.errors import Refusal, TooLarge
+from sequester.infra.http import Name, in_transaction
+from sequester.infra.settings import settings
+from sequester.registry import uploads
+from sequester.registry.models import Upload
+from sequester.teams.roles import Sender
+
+VERSION = "1.0.0"
+HEADERS = {"Tus-Resumable": VERSION, "Tus-Version": VERSION, "Cache-Control": "no-store"}
+BYTES = "application/offset+octet-stream"
+SILENCE_SECONDS = 30  # a connection that died without a word must let go of its upload
+
+router = APIRouter(prefix=CHALLENGE + "/uploads", tags=["uploads"])
+Bytes = Annotated[int, Header(ge=0)]
+
+
+class WrongVersion(Refusal):
+    status = 412
+
+
+class WrongContent(Refusal):
+    status = 415
+
+
+async def _version(tus_resumable: Annotated[str | None, Header()] = None) -> None:
+    if tus_resumable != VERSION:
+        raise WrongVersion(f"Uploads follow tus. Send the header Tus-Resumable: {VERSION}.")
+
+
+async def _upload(upload: Name, viewer: Sender, _: Annotated[None, Depends(_version)]) -> Upload:
+    return await in_transaction(lambda db: uploads.get(db, viewer.owner, upload))
+
+
+OwnUpload = Annotated[Upload, Depends(_upload)]
+
+
+@router.options("", status_code=204)
+async def describe_uploads(challenge: Name) -> Response:
+    extensions = "creation,creation-with-upload,termination"
+    limit = str(int(settings().max_upload))
+    return Response(status_code=204, headers=HEADERS | {"Tus-Extension": extensions, "Tus-Max-Size": limit})
+
+
+@router.post("", status_code=201, dependencies=[Depends(_version)])
+async def start_upload(
+    request: Request,
+    viewer: Sender,
+    upload_length: Bytes,
+    upload_key: Annotated[str | None, Header(max_length=200, description="Continues the upload with this key")] = None,
+) -> Response:
+    upload = await in_transaction(lambda db: uploads.start(db, viewer.owner, upload_length, upload_key))
+    if request.headers.get("content-type") == BYTES:
+        await receive(request, upload, 0)
+    return _state(upload, 201, Location=f"{request.url.path}/{upload.name}")
+
+
+@router.head("/{upload}")
+async def upload_offset(upload: OwnUpload) -> Response:
+    return _state(upload, 200)
+
+
+@router.patch("/{upload}", status_code=204)
+async def continue_upload(request: Request, upload: OwnUpload, upload_offset: Bytes) -> Response:
+    if request.headers.get("content-type") != BYTES:
+        raise WrongContent(f"Send the bytes with Content-Type: {BYTES}.")
+    await receive(request, upload, upload_offset)
+    return _state(upload, 204)
+
+
+@router.delete("/{upload}", status_code=204)
+async def abandon_upload(upload: OwnUpload) -> Response:
+    await in_transaction(lambda db: uploads.discard(db, upload))
+    return Response(status_code=204, headers=HEADERS)
+
+
+def _state(upload: Upload, status: int, **more: str) -> Response:
+    sizes = {"Upload-Offset": str(uploads.offset(upload)), "Upload-Length": str(upload.length)}
+    return Response(status_code=status, headers=HEADERS | sizes | more)
+
+
+async def receive(request: Request, upload: Upload, at: int) -> None:
+    """Keeps whatever arrives, so that a broken connection loses nothing."""
+    with uploads.appending(upload, at) as file:
+        chunks = request.stream()
+        try:
+            while chunk := await asyncio.wait_for(anext(chunks, b""), SILENCE_SECONDS):
+                if file.tell() + len(chunk) > upload.length:
+                    raise TooLarge(f"That is more than the {upload.length:,} bytes that this upload may have.")
+                await run_in_threadpool(file.write, chunk)
+        except (ClientDisconnect, TimeoutError):
+            pass
+        file.flush()
+        await run_in_threadpool(os.fsync, file.fileno())

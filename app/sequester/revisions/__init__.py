@@ -1,0 +1,1 @@
+"""Changes to a challenge: proposed, previewed, then put into effect."""

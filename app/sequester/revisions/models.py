@@ -1,0 +1,17 @@
+from typing import Any
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column
+
+from sequester.infra.database import Record
+
+
+class Revision(Record):
+    __tablename__ = "revisions"
+
+    challenge_id: Mapped[int] = mapped_column(ForeignKey("challenges.id"), index=True)
+    definition: Mapped[dict[str, Any]]
+    sources: Mapped[dict[str, Any]]
+    status: Mapped[str] = mapped_column(default="proposed")  # then "applied" or "dropped"
+    changes: Mapped[list[Any]]
+    warnings: Mapped[list[Any]]

@@ -1,0 +1,75 @@
+"""Scores a phase's submissions under another plan, at no cost in quota, and tells how the ranks would move."""
+
+import msgspec
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from sequester.challenges import service as challenges
+from sequester.challenges.models import Challenge, Phase, StoredPlan
+from sequester.infra import jobs
+from sequester.leaderboards import standings
+from sequester.leaderboards.models import Board
+from sequester.leaderboards.schemas import Row
+from sequester.revisions.models import Revision
+from sequester.revisions.schemas import Move, RevisionView
+from sequester.submissions import progress
+from sequester.submissions.models import Status, Submission
+
+BATCH = 200
+
+
+def start(db: Session, phase: Phase, stored: StoredPlan) -> None:
+    db.flush()
+    _add_job(db, phase, stored, after=0)
+    progress.board_changed(db, phase)
+
+
+def _add_job(db: Session, phase: Phase, stored: StoredPlan, *, after: int) -> None:
+    arguments = {"phase_id": phase.id, "plan_id": stored.id, "after": after}
+    jobs.add(db, "rescore", arguments, subject=f"phase:{phase.id}", key=f"{stored.id}:{after}", priority=1)
+
+
+def next_batch(db: Session, phase: Phase, stored: StoredPlan, after: int) -> None:
+    """A preview needs only the entries. Superseded submissions follow once it is applied, but are not run again."""
+    if stored not in phase.plans:
+        return
+    entries = {entry.id for entry in standings.entries(db, phase, [])}
+    query = select(Submission).filter_by(phase_id=phase.id, sample_only=False, retired=False)
+    query = query.where(Submission.status != Status.FAILED, Submission.id > after)
+    if stored is not phase.current:
+        query = query.where(Submission.id.in_(entries))
+    batch = db.scalars(query.order_by(Submission.id).limit(BATCH)).all()
+    for submission in batch:
+        if submission.status != Status.SCORED:
+            progress.advance(db, submission)
+        elif submission.id in entries or progress.run_of(db, submission, stored.plan.run_key):
+            progress.advance_under(db, submission, stored)
+    if len(batch) == BATCH:
+        _add_job(db, phase, stored, after=batch[-1].id)
+
+
+def view(db: Session, challenge: Challenge, revision: Revision) -> RevisionView:
+    proposing = [p for p in challenges.phases(db, challenge) if p.proposed and revision.status == "proposed"]
+    pending, moves = 0, []
+    for phase in proposing:
+        now, then = db.get(Board, phase.current_id), db.get(Board, phase.proposed_id)
+        if then is None or then.pending:
+            pending += then.pending if then else 1
+            continue
+        before, after = _ranks(now), _ranks(then)
+        moved = [team for team in after | before if before.get(team) != after.get(team)]
+        moves += [Move(phase=phase.path, team=team, before=before.get(team), after=after.get(team)) for team in moved]
+    return RevisionView(
+        id=revision.id,
+        status=revision.status,
+        changes=revision.changes,
+        warnings=revision.warnings,
+        rescored=[p.path for p in proposing if p.proposed and p.proposed.plan.score_key != p.plan.score_key],
+        pending=pending,
+        moves=moves,
+    )
+
+
+def _ranks(board: Board | None) -> dict[str, int | None]:
+    rows = msgspec.json.decode(board.rows, type=list[Row]) if board else []
+    return {row.team: row.rank for row in reversed(rows) if row.team}

@@ -1,0 +1,148 @@
+from typing import Any
+
+from sqlalchemy import delete, select, update
+from sqlalchemy.orm import Session
+
+from sequester import review
+from sequester.audit import service as audit
+from sequester.challenges import service as challenges
+from sequester.challenges.models import Challenge, Phase, StoredPlan
+from sequester.challenges.plan import Plan
+from sequester.errors import Conflict, Failure, NotFound, Refusal
+from sequester.infra.database import lock
+from sequester.pinning import portable
+from sequester.revisions import rescoring
+from sequester.revisions.models import Revision
+from sequester.revisions.plans import Sources, plans, ready_sources
+from sequester.revisions.schemas import NewRevision
+from sequester.sources import service as sources
+from sequester.spec import changes
+from sequester.spec.challenge import ChallengeSpec
+from sequester.spec.load import parse_challenge
+from sequester.submissions import service as submissions
+from sequester.submissions.models import Score, Submission
+from sequester.teams.roles import Viewer
+
+
+def outline(db: Session, challenge: Challenge) -> dict[str, Any]:
+    if challenge.definition is None:
+        return {}
+    keys = {name: sources.get(db, challenge, number).key for name, number in challenge.sources.items()}
+    return changes.outline(challenge.spec, keys)
+
+
+def propose(db: Session, viewer: Viewer, new: NewRevision) -> Revision:
+    """Changes nothing that a team can see. Where scores would change, the entries are scored under the new plan."""
+    challenge = viewer.challenge
+    spec = parse_challenge(new.definition).with_sources(portable)
+    if spec.slug != challenge.slug:
+        raise Refusal(f"slug: this is the challenge {challenge.slug!r}, not {spec.slug!r}.")
+    ready = ready_sources(db, challenge, spec, new.sources)
+    wanted, warnings = plans(spec, ready), _warnings(spec, ready)
+
+    lock(db, challenge)
+    drop_proposal(db, challenge)
+    for phase in challenges.phases(db, challenge):
+        lock(db, phase)
+        plan = wanted.get((phase.track, phase.name))
+        _check_keeps_submissions(db, phase, plan)
+        _forget_platform_failures(db, phase)
+        if plan and plan.model_dump_json() != phase.current.body:
+            phase.proposed = StoredPlan(body=plan.model_dump_json())
+            rescoring.start(db, phase, phase.proposed)
+    proposed = changes.outline(spec, {name: source.key for name, source in ready.items()})
+    revision = Revision(
+        challenge_id=challenge.id,
+        definition=spec.model_dump(mode="json"),
+        sources={name: source.id for name, source in ready.items()},
+        changes=list(changes.changes(outline(db, challenge), proposed)),
+        warnings=warnings,
+    )
+    db.add(revision)
+    db.flush()
+    _audit(db, "revision.proposed", viewer, revision)
+    return revision
+
+
+def _warnings(spec: ChallengeSpec, ready: Sources) -> list[str]:
+    datasets = {name: sources.dataset(ready[f"datasets.{name}"].facts["content"]) for name in spec.datasets}
+    return review.warnings(spec, datasets, {name: ready[f"judges.{name}"].facts["classes"] for name in spec.judges})
+
+
+def _check_keeps_submissions(db: Session, phase: Phase, plan: Plan | None) -> None:
+    if plan and plan.track.outputs == phase.plan.track.outputs:
+        return
+    if db.scalar(select(Submission.id).filter_by(phase_id=phase.id).where(Submission.team_id.is_not(None)).limit(1)):
+        change = "change between images and boxes" if plan else "be removed or renamed"
+        raise Conflict(f"Teams have submitted to {phase.path}, so it cannot {change}. Close it, and add another.")
+
+
+def _forget_platform_failures(db: Session, phase: Phase) -> None:
+    """So that applying again tries them again."""
+    own = Score.submission_id.in_(select(Submission.id).filter_by(phase_id=phase.id))
+    if db.scalars(delete(Score).where(own, Score.failure == Failure.PLATFORM).returning(Score.id)).all():
+        rescoring.start(db, phase, phase.current)
+
+
+def drop_proposal(db: Session, challenge: Challenge) -> None:
+    db.execute(update(Revision).filter_by(challenge_id=challenge.id, status="proposed").values(status="dropped"))
+    for phase in challenges.phases(db, challenge):
+        phase.proposed = None
+
+
+def drop(db: Session, viewer: Viewer, revision: Revision) -> None:
+    _lock_proposed(db, viewer, revision)
+    drop_proposal(db, viewer.challenge)
+    _audit(db, "revision.dropped", viewer, revision)
+
+
+def apply(db: Session, viewer: Viewer, revision: Revision) -> None:
+    """Each board changes over in this one transaction."""
+    challenge = viewer.challenge
+    _lock_proposed(db, viewer, revision)
+    spec = ChallengeSpec.model_validate(revision.definition)
+    wanted = plans(spec, ready_sources(db, challenge, spec, revision.sources))
+    existing = db.scalars(select(Phase).filter_by(challenge_id=challenge.id).order_by(Phase.id))
+    phases = {(phase.track, phase.name): phase for phase in existing}
+    for place, phase in phases.items():
+        lock(db, phase)
+        _check_keeps_submissions(db, phase, wanted.get(place))
+        phase.removed = place not in wanted
+    for (track, name), plan in wanted.items():
+        phase = phases.get((track, name)) or Phase(challenge_id=challenge.id, track=track, name=name)
+        _, settings = spec.find(track, name)
+        phase.definition, phase.live = settings.model_dump(mode="json"), spec.is_live(settings)
+        _move_to(db, phase, plan)
+        submissions.add_baselines(db, phase)
+    challenge.definition, challenge.sources, revision.status = revision.definition, revision.sources, "applied"
+    _audit(db, "revision.applied", viewer, revision)
+
+
+def _move_to(db: Session, phase: Phase, plan: Plan) -> None:
+    if phase.id is None:
+        phase.current = StoredPlan(body=plan.model_dump_json())
+        db.add(phase)
+        db.flush()
+    elif phase.current.body != plan.model_dump_json():
+        if plan.dataset.images != phase.plan.dataset.images:
+            phase.revealed_at = None  # what was revealed was of other images
+        phase.current, phase.proposed = phase.proposed or StoredPlan(body=plan.model_dump_json()), None
+        rescoring.start(db, phase, phase.current)
+
+
+def _lock_proposed(db: Session, viewer: Viewer, revision: Revision) -> None:
+    lock(db, viewer.challenge)
+    if revision.status != "proposed":
+        raise Conflict(f"Revision {revision.id} was {revision.status}. Someone may have applied another: apply again.")
+
+
+def get(db: Session, challenge: Challenge, revision_id: int) -> Revision:
+    revision = db.get(Revision, revision_id)
+    if revision is None or revision.challenge_id != challenge.id:
+        raise NotFound(f"{challenge.slug} has no revision {revision_id}.")
+    return revision
+
+
+def _audit(db: Session, action: str, viewer: Viewer, revision: Revision) -> None:
+    details = {"revision": revision.id, "changes": revision.changes}
+    audit.record(db, action, actor_id=viewer.user.id, challenge_id=revision.challenge_id, **details)

@@ -1,0 +1,1 @@
+"""The API process, and the embedded server that supervises its workers."""

@@ -1,0 +1,23 @@
+"""Routes about the installation itself."""
+
+from fastapi import APIRouter
+from pydantic import BaseModel
+
+from sequester.accounts.api import Admin
+from sequester.infra import workers
+from sequester.infra.http import Db
+
+router = APIRouter(tags=["server"])
+
+
+class WorkerView(BaseModel, from_attributes=True):
+    name: str
+    queues: list[str]
+    device: str
+    no_engine: str | None
+    busy: bool
+
+
+@router.get("/workers")
+def list_workers(_: Admin, db: Db) -> list[WorkerView]:
+    return [WorkerView.model_validate(worker) for worker in workers.alive(db)]

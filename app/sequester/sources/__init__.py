@@ -1,0 +1,1 @@
+"""Datasets and judges, pinned by hash and prepared for the workers."""

@@ -1,0 +1,88 @@
+"""What teams may download of a dataset, and the names that its items have there."""
+
+import hmac
+import io
+import zipfile
+from collections.abc import Iterator, Mapping
+from pathlib import PurePosixPath
+
+from sqlalchemy.orm import Session
+
+from sequester.challenges import service as challenges
+from sequester.challenges.models import Challenge
+from sequester.errors import Forbidden, NotFound
+from sequester.infra.blobs import store
+from sequester.sources import service as sources
+from sequester.spec.datasets import Release
+from sequester.store import CHUNK
+from sequester.teams.roles import Viewer
+from sequester.values import Dataset
+
+
+def names(challenge: Challenge, dataset: Dataset, release: Release) -> list[str]:
+    """The names by which a prediction file knows the items. Random ones stay the same when labels are corrected."""
+
+    def drawn(name: str) -> str:
+        return hmac.digest(challenge.secret.encode(), name.encode(), "sha256")[:10].hex()
+
+    items = dataset.truth.items
+    if release != "images":
+        return [item.name for item in items]
+    return [drawn(i.name) if i.sequence is None else f"{drawn(i.sequence + '/')}/{i.frame:06d}" for i in items]
+
+
+def files(db: Session, viewer: Viewer, name: str) -> dict[str, str]:
+    """The blob of each file in the download."""
+    challenge = challenges.get(db, viewer.challenge.slug)
+    spec = challenge.spec
+    if name not in spec.datasets or (release := spec.datasets[name].release) == "nothing":
+        raise NotFound(f"{challenge.slug} releases no dataset named {name!r}.")
+    states = {phase.state for phase in challenges.phases(db, challenge) if phase.spec.dataset == name}
+    if states == {"upcoming"} and not viewer.organizes:
+        raise Forbidden(f"{name} is released when its phase opens.")
+    source = sources.get(db, challenge, challenge.sources[f"datasets.{name}"])
+    dataset = sources.dataset(source.facts["content"])
+    if release == "everything":
+        return _without_strays(sources.listing(source.files), dataset)
+    renamed = zip(names(challenge, dataset, release), dataset.pictures, strict=True)
+    return {f"images/{new}.png": picture.blob for new, picture in renamed}
+
+
+def _without_strays(listing: dict[str, str], dataset: Dataset) -> dict[str, str]:
+    """Images that the dataset leaves out may be another dataset's secret, lying in the same folder."""
+    items = [item.name for item in dataset.truth.items]
+    used = {*items, *(name.rpartition("/")[0] for name in items)}  # a video is named as the folder of its frames
+
+    def is_stray(path: PurePosixPath) -> bool:
+        return (
+            path.parts[0] == "images" and len(path.parts) > 2 and "/".join(path.with_suffix("").parts[2:]) not in used
+        )
+
+    return {name: blob for name, blob in listing.items() if not is_stray(PurePosixPath(name))}
+
+
+class _Pipe(io.RawIOBase):
+    def __init__(self) -> None:
+        self.chunks: list[bytes] = []
+
+    def write(self, data: bytes) -> int:  # type: ignore[override]
+        self.chunks.append(bytes(data))
+        return len(data)
+
+    def drain(self) -> bytes:
+        chunks, self.chunks = self.chunks, []
+        return b"".join(chunks)
+
+
+def zipped(blobs: Mapping[str, str]) -> Iterator[bytes]:
+    """Streams a zip, in the order of the names that it shows and with no dates."""
+    pipe = _Pipe()
+    with zipfile.ZipFile(pipe, "w") as archive:
+        for name, blob in sorted(blobs.items()):
+            entry, path = zipfile.ZipInfo(name), store().path(blob)
+            entry.file_size, entry.external_attr = path.stat().st_size, 0o100644 << 16
+            with path.open("rb") as source, archive.open(entry, "w") as target:
+                while chunk := source.read(CHUNK):
+                    target.write(chunk)
+                    yield pipe.drain()
+    yield pipe.drain()

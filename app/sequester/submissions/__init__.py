@@ -1,0 +1,1 @@
+"""Submissions, from the quota check to the score."""

@@ -1,0 +1,117 @@
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from sequester.challenges.models import Phase
+from sequester.infra.database import Record, Table
+from sequester.registry.models import StoredImage
+from sequester.teams.models import Team
+
+
+class Status(StrEnum):
+    """In the order in which a submission passes through them."""
+
+    QUEUED = "queued"
+    SAMPLING = "sampling"
+    RUNNING = "running"
+    JUDGING = "judging"
+    SCORED = "scored"
+    FAILED = "failed"
+
+
+FINAL = (Status.SCORED, Status.FAILED)
+
+
+class Submission(Record):
+    """A container image, a built-in baseline, or else a prediction file."""
+
+    __tablename__ = "submissions"
+    __table_args__ = (Index(None, "phase_id", "team_id"), UniqueConstraint("phase_id", "team_id", "idempotency_key"))
+
+    phase_id: Mapped[int] = mapped_column(ForeignKey("phases.id"))
+    team_id: Mapped[int | None] = mapped_column(ForeignKey("teams.id"))  # none for a baseline
+    name: Mapped[str]
+    external_data: Mapped[str | None]  # none declares that none was used
+    image_id: Mapped[int | None] = mapped_column(ForeignKey("images.id"), index=True)
+    command: Mapped[list[Any] | None]
+    built_in: Mapped[bool] = mapped_column(default=False)
+    sample_only: Mapped[bool] = mapped_column(default=False)
+    idempotency_key: Mapped[str | None]
+
+    status: Mapped[str] = mapped_column(default=Status.QUEUED)
+    failure: Mapped[str | None]
+    saw_secret: Mapped[bool] = mapped_column(default=False)
+    charge: Mapped[str | None]  # the quota that it counts against: "submission" or "failure"
+    retired: Mapped[bool] = mapped_column(default=False)
+    twin_id: Mapped[int | None] = mapped_column(ForeignKey("submissions.id"))  # another team's, with the same content
+
+    phase: Mapped[Phase] = relationship()
+    team: Mapped[Team | None] = relationship(lazy="joined")
+    image: Mapped[StoredImage | None] = relationship()
+
+    @property
+    def subject(self) -> str:
+        return f"submission:{self.id}"
+
+
+class Run(Record):
+    __tablename__ = "runs"
+    __table_args__ = (UniqueConstraint("submission_id", "key"),)
+
+    submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id"))
+    key: Mapped[str] = mapped_column(index=True)  # the plan's run key or sample key
+    sample: Mapped[bool] = mapped_column(default=False)
+    outputs: Mapped[str | None]  # a blob
+    outputs_hash: Mapped[str | None] = mapped_column(index=True)
+    unchanged: Mapped[float | None]  # the share of images that came back as they were
+    failure: Mapped[str | None]
+    detail: Mapped[str] = mapped_column(default="")
+    log: Mapped[str | None]  # a blob
+    seconds: Mapped[float | None]
+    peak_memory: Mapped[int | None] = mapped_column(BigInteger)
+
+
+class Score(Record):
+    __tablename__ = "scores"
+    __table_args__ = (UniqueConstraint("submission_id", "key"),)
+
+    submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id"))
+    key: Mapped[str]  # the plan's score key
+    failure: Mapped[str | None]  # why a scored submission could not be scored again
+    cells: Mapped[list[Any]] = mapped_column(default=list)
+    measured: Mapped[str | None]  # a blob: the cells with their resamples and classes
+    curves: Mapped[str | None]  # a blob
+    unchanged: Mapped[float | None]
+
+
+class StoredEvidence(Table):
+    """What one judge made of one run's outputs. Runs with the same pixels share it."""
+
+    __tablename__ = "evidence"
+
+    key: Mapped[str] = mapped_column(primary_key=True)
+    blob: Mapped[str]
+
+
+class CachedEvidence(Table):
+    """What one judge made of one image or crop."""
+
+    __tablename__ = "evidence_cache"
+
+    judge: Mapped[str] = mapped_column(primary_key=True)
+    pixels: Mapped[str] = mapped_column(primary_key=True)
+    data: Mapped[bytes]
+
+
+class Grant(Record):
+    """More quota for one team. Submissions are added to the total, and to the day on which they were granted."""
+
+    __tablename__ = "grants"
+    __table_args__ = (Index(None, "phase_id", "team_id"),)
+
+    phase_id: Mapped[int] = mapped_column(ForeignKey("phases.id"))
+    team_id: Mapped[int] = mapped_column(ForeignKey("teams.id"))
+    submissions: Mapped[int]
+    failures: Mapped[int]

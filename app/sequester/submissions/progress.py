@@ -1,0 +1,136 @@
+"""Moves a submission along. Workers only record facts, and `advance` works out from those what comes next.
+
+So a repeated message, a retried job and a change of plan all take the same path. Call everything here with the
+phase locked.
+"""
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from sequester.audit import service as audit
+from sequester.challenges.models import Phase, StoredPlan
+from sequester.challenges.plan import Plan
+from sequester.errors import Failure
+from sequester.infra import jobs
+from sequester.submissions.models import FINAL, Run, Score, Status, StoredEvidence, Submission
+
+# What is nearly done, or quick, goes first.
+PRIORITY = {"sample": 0, "judge": 1, "run": 2, "score": 0}
+
+
+def advance(db: Session, submission: Submission) -> None:
+    """A proposed plan is tried only on what is already scored."""
+    phase = submission.phase
+    if submission.status == Status.SCORED and not submission.sample_only:
+        for stored in phase.plans:
+            advance_under(db, submission, stored)
+    elif submission.status not in FINAL and _passed_sample(db, submission):
+        advance_under(db, submission, phase.current)
+
+
+def _passed_sample(db: Session, submission: Submission) -> bool:
+    if submission.image_id is None or submission.saw_secret:
+        return True
+    key = sample_key(submission, submission.phase.plan)
+    own = run_of(db, submission, key)
+    if own and own.failure:
+        fail(db, submission, Failure(own.failure))
+    elif own and submission.sample_only:
+        move(db, submission, Status.SCORED)
+    elif not submission.sample_only and db.scalar(select(Run.id).filter_by(key=key, failure=None).limit(1)):
+        return True
+    else:
+        _add_job(db, "sample", submission, submission.phase.current, key)
+    return False
+
+
+def advance_under(db: Session, submission: Submission, stored: StoredPlan) -> None:
+    plan = stored.plan
+    if db.scalar(select(Score.id).filter_by(submission_id=submission.id, key=plan.score_key)):
+        board_changed(db, submission.phase)
+        return
+    run = run_of(db, submission, plan.run_key)
+    if run is None and (submission.image_id or submission.built_in):
+        _add_job(db, "run", submission, stored, plan.run_key)
+    elif run is None or run.failure:  # a prediction file cannot follow a change of images
+        give_up(db, submission, plan, Failure(run.failure if run and run.failure else Failure.MISSING_OUTPUT))
+    elif lacking := lacking_evidence(db, submission, run, plan):
+        _add_job(db, "judge", submission, stored, ",".join(lacking.values()))
+    else:
+        _add_job(db, "score", submission, stored, plan.score_key)
+
+
+def _add_job(db: Session, kind: str, submission: Submission, stored: StoredPlan, key: str) -> None:
+    container = kind in ("sample", "run") and submission.image_id is not None
+    on_gpu = stored.plan.track.gpu and (container or kind == "judge")
+    jobs.add(
+        db,
+        kind,
+        {"submission_id": submission.id, "plan_id": stored.id},
+        subject=submission.subject,
+        key=key,
+        queue="light" if kind == "score" else "gpu" if on_gpu else "cpu",
+        # Scoring again is work in bulk, which new submissions must not wait for.
+        priority=PRIORITY[kind] + 3 * (submission.status == Status.SCORED),
+        team_id=submission.team_id,
+        needs_engine=container,
+    )
+
+
+def sample_key(submission: Submission, plan: Plan) -> str:
+    # An image row has one owner, so no team learns from a skipped sample that another has the same image.
+    return plan.sample_key(submission.image_id, submission.command)
+
+
+def run_of(db: Session, submission: Submission, key: str) -> Run | None:
+    return db.scalar(select(Run).filter_by(submission_id=submission.id, key=key))
+
+
+def made_run(db: Session, submission: Submission, plan: Plan) -> Run:
+    return db.scalars(select(Run).filter_by(submission_id=submission.id, key=plan.run_key)).one()
+
+
+def evidence_keys(submission: Submission, run: Run, plan: Plan) -> dict[str, str]:
+    """By judge. A detector's boxes are already evidence, and need none."""
+    if plan.track.outputs == "boxes" and not submission.built_in:
+        return {}
+    return {judge: plan.evidence_key(judge, run.outputs_hash or "") for judge in plan.track.all_judges}
+
+
+def lacking_evidence(db: Session, submission: Submission, run: Run, plan: Plan) -> dict[str, str]:
+    return {j: key for j, key in evidence_keys(submission, run, plan).items() if not db.get(StoredEvidence, key)}
+
+
+def move(db: Session, submission: Submission, status: Status) -> None:
+    """Never backwards, and never on from a final status."""
+    order = list(Status)
+    if submission.status in FINAL or order.index(status) <= order.index(Status(submission.status)):
+        return
+    submission.status = status
+    if status in FINAL:
+        details = {"submission": submission.id, "failure": submission.failure}
+        audit.record(db, f"submission.{status}", actor_id=None, challenge_id=submission.phase.challenge_id, **details)
+
+
+def fail(db: Session, submission: Submission, failure: Failure) -> None:
+    """Gives the quota back. A failure on secret images tells its team something, so those have a cap of their own."""
+    telling = submission.saw_secret and submission.phase.plan.dataset.release == "nothing"
+    submission.charge = "failure" if submission.charge and telling and failure != Failure.PLATFORM else None
+    submission.failure = failure
+    move(db, submission, Status.FAILED)
+    jobs.cancel(db, submission.subject)
+    if submission.team_id is None:
+        board_changed(db, submission.phase)
+
+
+def give_up(db: Session, submission: Submission, plan: Plan, failure: Failure) -> None:
+    if submission.status not in FINAL:
+        fail(db, submission, failure)
+    elif not db.scalar(select(Score.id).filter_by(submission_id=submission.id, key=plan.score_key)):
+        db.add(Score(submission_id=submission.id, key=plan.score_key, failure=failure))
+        board_changed(db, submission.phase)
+
+
+def board_changed(db: Session, phase: Phase) -> None:
+    phase.version += 1
+    jobs.add(db, "standings", {"phase_id": phase.id}, subject=f"phase:{phase.id}")

@@ -1,0 +1,77 @@
+"""Turns what the pipeline made into blobs and rows, and back."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from sequester.challenges.plan import Plan
+from sequester.infra.blobs import store
+from sequester.infra.database import insert_new, transaction
+from sequester.packing import fingerprint
+from sequester.scoring.cells import Measured
+from sequester.spec.metrics import REFERENCE
+from sequester.submissions import progress
+from sequester.submissions.models import CachedEvidence, Run, Score, StoredEvidence, Submission
+from sequester.values import ClassScores, Dataset, Detections, Evidence, ItemValues, Outputs
+
+
+def outputs_run(key: str, outputs: Outputs, dataset: Dataset) -> Run:
+    blob = store().save(outputs)
+    if isinstance(outputs, Detections):
+        return Run(key=key, outputs=blob, outputs_hash=blob)
+    same = sum(new.pixels == old.pixels for new, old in zip(outputs, dataset.pictures, strict=True))
+    pixels = fingerprint([picture.pixels for picture in outputs])
+    return Run(key=key, outputs=blob, outputs_hash=pixels, unchanged=same / len(outputs))
+
+
+def add_run(db: Session, submission: Submission, run: Run) -> None:
+    run.submission_id = submission.id
+    db.add(run)
+    # Two teams that both leave every image untouched have not copied from each other.
+    if run.outputs_hash and run.unchanged != 1 and submission.team_id and not submission.twin_id:
+        alike = select(Submission.id).join(Run).where(Run.outputs_hash == run.outputs_hash)
+        others = alike.where(Submission.phase_id == submission.phase_id, Submission.team_id != submission.team_id)
+        submission.twin_id = db.scalar(others.limit(1))
+
+
+def evidence(db: Session, submission: Submission, run: Run, plan: Plan) -> dict[str | None, Evidence]:
+    kinds: dict[str, type[Evidence]] = {"detection": Detections, "classification": ClassScores, REFERENCE: ItemValues}
+    found: dict[str | None, Evidence] = {}
+    for judge, key in progress.evidence_keys(submission, run, plan).items():
+        kind = kinds[REFERENCE if judge == REFERENCE else plan.judges[judge].spec.task]
+        found[judge] = store().load(db.get_one(StoredEvidence, key).blob, kind)
+    return found or {None: store().load(run.outputs or "", Detections)}
+
+
+def score_of(key: str, cells: list[Measured], unchanged: float | None) -> Score:
+    """Curves are kept apart, as a board reads every entry's cells and no curve."""
+    return Score(
+        key=key,
+        cells=[cell.shown() for cell in cells],
+        measured=store().save([replace(cell, curves={}) for cell in cells]),
+        curves=store().save([replace(cell, resamples=None) for cell in cells]),
+        unchanged=unchanged,
+    )
+
+
+class SharedCache:
+    """Evidence by judge and pixels, for all workers. Each call is its own transaction, so a killed job loses little."""
+
+    def get(self, judge_key: str, keys: Sequence[str]) -> dict[str, bytes]:
+        found: dict[str, bytes] = {}
+        with transaction() as db:
+            for start in range(0, len(keys), 5000):
+                wanted = CachedEvidence.pixels.in_(keys[start : start + 5000])
+                rows = db.execute(
+                    select(CachedEvidence.pixels, CachedEvidence.data).filter_by(judge=judge_key).where(wanted)
+                )
+                found.update((row.pixels, row.data) for row in rows)
+        return found
+
+    def put(self, judge_key: str, entries: dict[str, bytes]) -> None:
+        with transaction() as db:
+            insert_new(
+                db, CachedEvidence, [{"judge": judge_key, "pixels": k, "data": entries[k]} for k in sorted(entries)]
+            )

@@ -1,0 +1,154 @@
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
+
+from sequester.audit import service as audit
+from sequester.challenges.models import Phase
+from sequester.errors import Conflict, Failure, Forbidden, NotFound, Refusal
+from sequester.formats.predictions import read_predictions
+from sequester.infra import workers
+from sequester.infra.database import lock
+from sequester.registry import service as registry
+from sequester.registry import uploads
+from sequester.registry.models import StoredImage
+from sequester.sources import release
+from sequester.sources import service as sources
+from sequester.submissions import progress, quotas, records
+from sequester.submissions.models import FINAL, Run, Status, Submission
+from sequester.submissions.schemas import NewSubmission
+from sequester.teams.roles import Viewer
+
+
+def submit(db: Session, viewer: Viewer, phase: Phase, new: NewSubmission, key: str | None = None) -> Submission:
+    """Sending the same `key` again gives the same submission, so a client may repeat a request that got no answer."""
+    if earlier := _sent_before(db, viewer, phase, key):
+        return earlier
+    _check_sender(viewer, phase, new)
+    image = _runnable_image(db, viewer, phase, new.image) if new.image else None
+    run = _read_predictions(db, viewer, phase, new.predictions) if new.predictions else None
+
+    lock(db, phase)
+    if earlier := _sent_before(db, viewer, phase, key):
+        return earlier
+    if viewer.team_id:
+        if phase.revealed_at:
+            _check_open(phase)
+        quotas.check(db, phase, viewer.team_id, new.name, sample_only=new.sample_only)
+    submission = Submission(
+        phase=phase,
+        team=viewer.team,
+        name=new.name,
+        external_data=None if new.external_data.lower() == "none" else new.external_data,
+        image=image,
+        command=new.command,
+        sample_only=new.sample_only,
+        idempotency_key=key,
+        charge="submission" if viewer.team and not new.sample_only else None,
+        twin_id=_same_image(db, phase, image) if image and viewer.team else None,
+    )
+    db.add(submission)
+    db.flush()
+    if run and new.predictions:
+        records.add_run(db, submission, run)
+        uploads.discard(db, uploads.get(db, viewer.owner, new.predictions))
+    _audit(db, "submission.created", viewer, submission=submission.id, phase=phase.path, name=new.name)
+    progress.advance(db, submission)
+    return submission
+
+
+def _sent_before(db: Session, viewer: Viewer, phase: Phase, key: str | None) -> Submission | None:
+    same = select(Submission).filter_by(phase_id=phase.id, team_id=viewer.team_id, idempotency_key=key)
+    return db.scalar(same) if key else None
+
+
+def _check_sender(viewer: Viewer, phase: Phase, new: NewSubmission) -> None:
+    if viewer.team and new.baseline:
+        raise Forbidden("Only organizers add baselines.")
+    if viewer.team:
+        _check_open(phase)
+    elif not (new.baseline or new.sample_only):
+        raise Refusal("This is an organizer's token. Use a team's, or pass --baseline to add an unranked row.")
+    elif new.name in phase.plan.track.all_baselines or new.name.rpartition("+")[2] in phase.plan.judges:
+        raise Conflict(f"{new.name!r} would be taken for a built-in baseline. Choose another name.")
+
+
+def _check_open(phase: Phase) -> None:
+    spec = phase.spec
+    if phase.revealed_at:
+        raise Forbidden(f"{phase.path} is closed: its results have been revealed.")
+    if phase.state == "closed" and spec.closes:
+        raise Forbidden(f"{phase.path} closed at {spec.closes.isoformat()}.")
+    if phase.state == "upcoming" and spec.opens:
+        raise Forbidden(f"{phase.path} is not open yet. It opens at {spec.opens.isoformat()}.")
+
+
+def _runnable_image(db: Session, viewer: Viewer, phase: Phase, digest: str) -> StoredImage:
+    if reason := workers.why_no_engine(db, "gpu" if phase.plan.track.gpu else "cpu"):
+        raise Conflict(f"This server cannot run containers. {reason}")
+    return registry.stored_image(db, viewer.owner, digest)
+
+
+def _read_predictions(db: Session, viewer: Viewer, phase: Phase, upload: str) -> Run:
+    plan = phase.plan
+    if plan.track.outputs != "boxes":
+        raise Refusal(f"{phase.path} takes a container image that enhances images, and this file is not one.")
+    if plan.dataset.release == "nothing" and not viewer.organizes:
+        # Reading the file would also tell its sender which names exist.
+        raise Refusal(f"The images of {phase.path} are secret, so it takes containers, not prediction files.")
+    file = uploads.whole(uploads.get(db, viewer.owner, upload))
+    dataset = sources.dataset(plan.dataset.content)
+    names = release.names(phase.challenge, dataset, plan.dataset.release)
+    try:
+        boxes = read_predictions(file, names, plan.dataset.classes, max_detections=plan.track.max_detections)
+    except Refusal as refusal:
+        raise Refusal(str(refusal).replace(str(file), "predictions").replace(file.name, "predictions")) from refusal
+    return records.outputs_run(plan.run_key, boxes, dataset)
+
+
+def _same_image(db: Session, phase: Phase, image: StoredImage) -> int | None:
+    alike = (
+        select(Submission.id).join(StoredImage).where(StoredImage.digest == image.digest, StoredImage.id != image.id)
+    )
+    return db.scalar(alike.where(Submission.phase_id == phase.id, Submission.team_id.is_not(None)).limit(1))
+
+
+def add_baselines(db: Session, phase: Phase) -> None:
+    """Starts each built-in baseline that the phase lacks or that failed. Call it with the phase locked."""
+    usable = select(Submission.name).filter_by(phase_id=phase.id, built_in=True, failure=None, retired=False)
+    present = set(db.scalars(usable))
+    for name in phase.plan.track.all_baselines:
+        if name not in present:
+            baseline = Submission(phase=phase, name=name, built_in=True)
+            db.add(baseline)
+            db.flush()
+            progress.advance(db, baseline)
+    dropped = update(Submission).filter_by(phase_id=phase.id, built_in=True)
+    db.execute(dropped.where(Submission.name.not_in(phase.plan.track.all_baselines)).values(retired=True))
+
+
+def cancel(db: Session, viewer: Viewer, submission: Submission) -> None:
+    lock(db, submission.phase)
+    if submission.status in FINAL:
+        raise Conflict(f"Submission {submission.id} is finished, with the status {submission.status}.")
+    progress.fail(db, submission, Failure.CANCELLED)
+    _audit(db, "submission.cancelled", viewer, submission=submission.id)
+
+
+def retire(db: Session, viewer: Viewer, phase: Phase, name: str) -> None:
+    """Takes an algorithm off the board and frees its name's place. Quota that it spent stays spent."""
+    lock(db, phase)
+    if viewer.team:
+        _check_open(phase)
+    own = select(Submission).filter_by(phase_id=phase.id, team_id=viewer.team_id, name=name, retired=False)
+    submissions = db.scalars(own.filter_by(built_in=False, sample_only=False)).all()
+    if all(submission.status == Status.FAILED for submission in submissions):
+        raise NotFound(f"You have no algorithm named {name!r} in {phase.path}.")
+    for submission in submissions:
+        submission.retired = True
+        if submission.status not in FINAL:
+            progress.fail(db, submission, Failure.CANCELLED)
+    progress.board_changed(db, phase)
+    _audit(db, "algorithm.retired", viewer, phase=phase.path, team=viewer.team_id, name=name)
+
+
+def _audit(db: Session, action: str, viewer: Viewer, **details: object) -> None:
+    audit.record(db, action, actor_id=viewer.user.id, challenge_id=viewer.challenge.id, **details)

@@ -1,0 +1,157 @@
+"""What a viewer may see of a submission. `sight` alone decides it, and every route goes through it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from sequester.accounts import service as accounts
+from sequester.accounts.models import User
+from sequester.challenges.models import Phase
+from sequester.errors import Failure, Forbidden, NotFound
+from sequester.infra import jobs, workers
+from sequester.infra.blobs import store
+from sequester.infra.http import Page, Paging
+from sequester.scoring.cells import Measured
+from sequester.submissions.models import FINAL, Run, Score, Status, Submission
+from sequester.submissions.schemas import (
+    Cell,
+    CellDetails,
+    Details,
+    RunView,
+    SubmissionSummary,
+    SubmissionView,
+    Waiting,
+)
+from sequester.teams.roles import Viewer, viewer_of
+
+ADVICE = {
+    Failure.BAD_IMAGE: "The engine could not load the image.",
+    Failure.CANNOT_START: "The container's command could not be started.",
+    Failure.TIME_LIMIT: "The container ran past the track's time limit.",
+    Failure.OUT_OF_MEMORY: "The container ran out of memory.",
+    Failure.OUT_OF_GPU_MEMORY: "The container ran out of GPU memory.",
+    Failure.CRASHED: "The container exited with an error.",
+    Failure.MISSING_OUTPUT: "Outputs are missing: write one image to /output for each one in /input.",
+    Failure.TOO_MUCH_OUTPUT: "The container wrote more than the track allows.",
+    Failure.BAD_OUTPUT: "An output could not be read, or breaks the track's rules.",
+    Failure.CANCELLED: "It was cancelled.",
+    Failure.PLATFORM: "The server failed, through no fault of the submission. No quota was spent.",
+}
+
+
+@dataclass(frozen=True)
+class Sight:
+    submission: bool  # that it exists, its status and failure class, and all of its sample run
+    cells: bool  # rounded
+    details: bool  # classes, curves, the unchanged share, times
+    logs: bool  # and anything else that the container chose freely
+    twin: bool
+
+
+def sight(viewer: Viewer, phase: Phase, team_id: int | None = None) -> Sight:
+    """With no team, what the viewer may see of the phase's board."""
+    if viewer.organizes:
+        return Sight(submission=True, cells=True, details=True, logs=True, twin=True)
+    own = team_id is not None and team_id == viewer.team_id
+    release = phase.plan.dataset.release
+    return Sight(
+        submission=own,
+        cells=not phase.sealed,
+        details=bool(phase.revealed_at) or (phase.live and release == "everything"),
+        logs=own and release != "nothing",
+        twin=False,
+    )
+
+
+def find(db: Session, user: User | None, submission_id: int) -> tuple[Viewer, Submission]:
+    """Another team's submission looks the same as none."""
+    accounts.require(user)
+    if submission := db.get(Submission, submission_id):
+        viewer = viewer_of(db, submission.phase.challenge, user)
+        if sight(viewer, submission.phase, submission.team_id).submission:
+            return viewer, submission
+    raise NotFound(f"You have no submission {submission_id}.")
+
+
+def page(db: Session, viewer: Viewer, phase: Phase, paging: Paging, *, baselines: bool) -> Page[SubmissionSummary]:
+    query = select(Submission).filter_by(phase_id=phase.id)
+    if baselines:
+        query = query.filter_by(team_id=None)
+    if not viewer.organizes:
+        query = query.filter_by(team_id=viewer.team_id).where(Submission.team_id.is_not(None))
+    found, following = paging.rows(db, query, Submission.id)
+    scores = _scores(db, phase, found)
+    return Page(items=[_summary(viewer, each, scores.get(each.id)) for each in found], next=following)
+
+
+def view(db: Session, viewer: Viewer, submission: Submission) -> SubmissionView:
+    phase = submission.phase
+    allowed = sight(viewer, phase, submission.team_id)
+    runs = db.scalars(select(Run).filter_by(submission_id=submission.id).order_by(Run.id))
+    # A run under an earlier plan saw other images, which this plan's release says nothing about.
+    shown = [run for run in runs if run.sample or (run.key == phase.plan.run_key and (allowed.logs or allowed.details))]
+    waiting = None if submission.status in FINAL else jobs.waiting(db, submission.subject)
+    return SubmissionView(
+        **dict(_summary(viewer, submission, _scores(db, phase, [submission]).get(submission.id))),
+        phase=phase.path,
+        waiting=waiting and Waiting(place=waiting[1], reason=workers.why_stuck(db, waiting[0])),
+        runs=[_run_view(run, logs=run.sample or allowed.logs) for run in shown],
+    )
+
+
+def require_details(viewer: Viewer, phase: Phase) -> None:
+    if not sight(viewer, phase).details:
+        raise Forbidden("Per-class values and curves could carry the secret labels, so they wait for the reveal.")
+
+
+def details(db: Session, viewer: Viewer, submission: Submission) -> Details:
+    require_details(viewer, submission.phase)
+    score = _scores(db, submission.phase, [submission]).get(submission.id)
+    if score is None or score.curves is None:
+        raise NotFound(f"Submission {submission.id} has no score.")
+    cells = store().load(score.curves, list[Measured])
+    return Details(unchanged=score.unchanged, cells=[CellDetails.model_validate(asdict(cell)) for cell in cells])
+
+
+def _scores(db: Session, phase: Phase, submissions: Sequence[Submission]) -> dict[int, Score]:
+    scored = [each.id for each in submissions if each.status == Status.SCORED]
+    if not scored:
+        return {}
+    scores = select(Score).where(Score.submission_id.in_(scored), Score.key == phase.plan.score_key)
+    return {score.submission_id: score for score in db.scalars(scores)}
+
+
+def _summary(viewer: Viewer, submission: Submission, score: Score | None) -> SubmissionSummary:
+    allowed = sight(viewer, submission.phase, submission.team_id)
+    decimals = submission.phase.plan.track.decimals
+    failure = submission.failure or (score and score.failure)
+    cells = None
+    if score and allowed.cells and not failure:
+        cells = [Cell(**c | {"value": c["value"] and round(c["value"], decimals)}) for c in score.cells]
+    return SubmissionSummary(
+        id=submission.id,
+        created_at=submission.created_at,
+        team=submission.team and submission.team.name,
+        name=submission.name,
+        external_data=submission.external_data,
+        sample_only=submission.sample_only,
+        retired=submission.retired,
+        status=submission.status,
+        failure=failure,
+        advice=failure and ADVICE[Failure(failure)],
+        cells=cells,
+        twin=submission.twin_id if allowed.twin else None,
+    )
+
+
+def _run_view(run: Run, *, logs: bool) -> RunView:
+    return RunView(
+        sample=run.sample,
+        failure=run.failure,
+        detail=run.detail if logs else None,
+        log=store().load(run.log, str) if logs and run.log else None,
+        seconds=run.seconds,
+        peak_memory=run.peak_memory,
+    )

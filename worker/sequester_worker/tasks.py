@@ -1,0 +1,210 @@
+"""One function for each kind of job. Each reads what it needs, works with no transaction open, and then writes."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import update
+from sqlalchemy.orm import Session
+
+from sequester.challenges.models import Phase, StoredPlan
+from sequester.challenges.plan import Plan
+from sequester.errors import Failure, Refusal, Unavailable
+from sequester.formats.datasets import import_dataset
+from sequester.infra import jobs
+from sequester.infra.database import insert_new, lock, transaction
+from sequester.leaderboards import standings
+from sequester.pinning import materialized
+from sequester.registry import service as registry
+from sequester.revisions import rescoring
+from sequester.sources import service as sources
+from sequester.sources.models import Source
+from sequester.spec.datasets import DatasetSpec
+from sequester.spec.metrics import REFERENCE
+from sequester.submissions import progress, records
+from sequester.submissions.models import Run, Status, StoredEvidence, Submission
+from sequester.values import Dataset, Picture
+from sequester_worker import pipeline, samples
+from sequester_worker.judges.load import forget
+from sequester_worker.sandbox.run import Container, Result
+
+
+@dataclass(frozen=True)
+class Work:
+    lease: jobs.Lease
+    bench: pipeline.Bench
+    lost: Callable[[], bool]  # whether the job was cancelled or taken over
+
+    @contextmanager
+    def finishing(self, phase_id: int) -> Iterator[tuple[Session, Phase]]:
+        """The transaction that ends the job. The phase is always locked before the job, so none can deadlock."""
+        with transaction() as db:
+            lock(db, phase := db.get_one(Phase, phase_id))
+            jobs.finish(db, self.lease)
+            yield db, phase
+
+    @contextmanager
+    def recording(self, submission: Submission) -> Iterator[tuple[Session, Submission]]:
+        with self.finishing(submission.phase_id) as (db, _):
+            fresh = db.get_one(Submission, submission.id)
+            yield db, fresh
+            progress.advance(db, fresh)
+
+
+def _begin(work: Work, submission_id: int, plan_id: int, status: Status) -> tuple[Submission, Plan]:
+    with transaction() as db:
+        submission = db.get_one(Submission, submission_id)
+        lock(db, submission.phase)
+        jobs.renew(db, work.lease)
+        progress.move(db, submission, status)
+        submission.saw_secret |= status == Status.RUNNING
+        db.flush()
+        db.refresh(submission, ["image"])
+        return submission, db.get_one(StoredPlan, plan_id).plan
+
+
+def _run(work: Work, submission: Submission, plan: Plan, dataset: Dataset) -> Result:
+    entrant = (
+        Container(registry.image_of(submission.image), submission.command) if submission.image else submission.name
+    )
+    return pipeline.run(entrant, dataset, plan.dataset.classes, plan.track, work.bench, work.lost)
+
+
+def _record_run(work: Work, submission: Submission, run: Run, result: Result) -> None:
+    run.failure, run.seconds, run.peak_memory = result.failure, result.seconds, result.peak_memory
+    run.detail = result.detail.replace("\0", "").encode(errors="replace").decode()
+    run.log = work.bench.store.save(result.log) if result.log else None
+    with work.recording(submission) as (db, fresh):
+        records.add_run(db, fresh, run)
+
+
+def sample(work: Work, submission_id: int, plan_id: int) -> None:
+    submission, plan = _begin(work, submission_id, plan_id, Status.SAMPLING)
+    if plan.sample:
+        dataset = samples.few(sources.dataset(plan.sample.content), sequences=plan.track.sequences)
+    else:
+        dataset = samples.bundled(work.bench.store, sequences=plan.track.sequences)
+    result = _run(work, submission, plan, dataset)
+    _record_run(work, submission, Run(key=progress.sample_key(submission, plan), sample=True), result)
+
+
+def run(work: Work, submission_id: int, plan_id: int) -> None:
+    submission, plan = _begin(work, submission_id, plan_id, Status.RUNNING)
+    dataset = sources.dataset(plan.dataset.content)
+    result = _run(work, submission, plan, dataset)
+    failed = Run(key=plan.run_key)
+    made = failed if result.outputs is None else records.outputs_run(plan.run_key, result.outputs, dataset)
+    _record_run(work, submission, made, result)
+
+
+def judge(work: Work, submission_id: int, plan_id: int) -> None:
+    submission, plan = _begin(work, submission_id, plan_id, Status.JUDGING)
+    with transaction() as db:
+        made = progress.made_run(db, submission, plan)
+        lacking = progress.lacking_evidence(db, submission, made, plan)
+    store, dataset = work.bench.store, sources.dataset(plan.dataset.content)
+    outputs = store.load(made.outputs or "", list[Picture])
+    for name, key in lacking.items():
+        model = None
+        if name != REFERENCE:
+            pinned = plan.judges[name]
+            with materialized(pinned.spec, pinned.files, store) as spec:
+                model = work.bench.load(spec, pinned.key)
+        blob = store.save(pipeline.judge(model, outputs, dataset, plan.track, work.bench))
+        with transaction() as db:
+            jobs.renew(db, work.lease)
+            insert_new(db, StoredEvidence, [{"key": key, "blob": blob}])
+    with work.recording(submission):
+        pass
+
+
+def score(work: Work, submission_id: int, plan_id: int) -> None:
+    with transaction() as db:
+        submission, plan = db.get_one(Submission, submission_id), db.get_one(StoredPlan, plan_id).plan
+        made = progress.made_run(db, submission, plan)
+        evidence = records.evidence(db, submission, made, plan)
+    truth = sources.dataset(plan.dataset.content).truth
+    cells = pipeline.score(evidence, truth, plan.track, {name: pinned.spec for name, pinned in plan.judges.items()})
+    scored = records.score_of(plan.score_key, cells, made.unchanged)
+    with work.recording(submission) as (db, _):
+        scored.submission_id = submission.id
+        db.add(scored)
+
+
+def update_standings(work: Work, phase_id: int) -> None:
+    with transaction() as db:
+        computed = standings.compute(db, db.get_one(Phase, phase_id))
+    with work.finishing(phase_id) as (db, phase):
+        standings.publish(db, phase, computed)
+
+
+def rescore(work: Work, phase_id: int, plan_id: int, after: int) -> None:
+    with work.finishing(phase_id) as (db, phase):
+        rescoring.next_batch(db, phase, db.get_one(StoredPlan, plan_id), after)
+
+
+def prepare(work: Work, source_id: int) -> None:
+    """Imports a dataset, or loads a judge once to see that it works."""
+    with transaction() as db:
+        source = db.get_one(Source, source_id)
+    try:
+        with materialized(sources.spec_of(source), sources.listing(source.files), work.bench.store) as spec:
+            if isinstance(spec, DatasetSpec):
+                facts = sources.dataset_facts(import_dataset(spec, work.bench.store, _reporter(source_id)))
+            else:
+                model = work.bench.load(spec, source.key)
+                facts = {"classes": model.classes}
+                forget(model)
+    except Unavailable:
+        raise
+    except Refusal as refusal:
+        _settle(work, source_id, status="failed", problem=str(refusal))
+    else:
+        _settle(work, source_id, status="ready", facts=facts)
+
+
+def _reporter(source_id: int) -> Callable[[int, int], None]:
+    last = 0.0
+
+    def report(done: int, total: int) -> None:
+        nonlocal last
+        if time.monotonic() - last > 0.5:
+            last = time.monotonic()
+            with transaction() as db:
+                db.execute(update(Source).filter_by(id=source_id).values(done=done, total=total))
+
+    return report
+
+
+def _settle(work: Work, source_id: int, **values: Any) -> None:
+    with transaction() as db:
+        jobs.finish(db, work.lease)
+        db.execute(update(Source).filter_by(id=source_id).values(**values))
+
+
+def give_up(work: Work) -> None:
+    """Ends a job that has used all its attempts, with a reason for whoever waits for it."""
+    arguments = work.lease.arguments
+    if "source_id" in arguments:
+        problem = "The server failed to prepare it. Its operator will find the cause in the worker's log."
+        _settle(work, arguments["source_id"], status="failed", problem=problem)
+        return
+    with transaction() as db:
+        phase_id = db.get_one(Submission, arguments["submission_id"]).phase_id
+    with work.finishing(phase_id) as (db, _):
+        submission = db.get_one(Submission, arguments["submission_id"])
+        progress.give_up(db, submission, db.get_one(StoredPlan, arguments["plan_id"]).plan, Failure.PLATFORM)
+
+
+TASKS: dict[str, Callable[..., None]] = {
+    "prepare": prepare,
+    "sample": sample,
+    "run": run,
+    "judge": judge,
+    "score": score,
+    "standings": update_standings,
+    "rescore": rescore,
+}
+NEVER_GIVEN_UP = ("standings", "rescore")  # nobody could be told why, and a board must not stay behind for good
