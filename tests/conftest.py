@@ -4,8 +4,9 @@ import pytest
 
 from sequester.store import Store
 from tests.support import unavailable
+from tests.support.challenges import Small
 
-pytest_plugins = ["tests.support.engine", "tests.support.services"]
+pytest_plugins = ["tests.support.engine", "tests.support.services", "tests.support.servers"]
 
 SHARED = Path(__file__).parents[2] / "shared"
 
@@ -20,3 +21,14 @@ def shared():
 @pytest.fixture
 def store(tmp_path):
     return Store(tmp_path / "store")
+
+
+@pytest.fixture
+def small(server, tmp_path):
+    """A challenge on the embedded server, not yet applied."""
+    return Small(server, tmp_path)
+
+
+@pytest.fixture
+def small_on_either(either, tmp_path):
+    return Small(either, tmp_path)

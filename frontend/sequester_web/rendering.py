@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -14,5 +15,6 @@ templates = Environment(
 )
 
 
-def render(template: str, *, status: int = 200, **values: Any) -> HTMLResponse:
-    return HTMLResponse(templates.get_template(template).render(status=status, **values), status)
+def render(request: Request, template: str, *, status: int = 200, **values: Any) -> HTMLResponse:
+    shared = {"request": request, "user": getattr(request.state, "user", None), "status": status}
+    return HTMLResponse(templates.get_template(template).render(shared | values), status)

@@ -87,16 +87,15 @@ def sample(work: Work, submission_id: int, plan_id: int) -> None:
     else:
         dataset = samples.bundled(work.bench.store, sequences=plan.track.sequences)
     result = _run(work, submission, plan, dataset)
-    _record_run(work, submission, Run(key=progress.sample_key(submission, plan), sample=True), result)
+    made = records.run_of(progress.sample_key(submission, plan), result.outputs, dataset, sample=True)
+    _record_run(work, submission, made, result)
 
 
 def run(work: Work, submission_id: int, plan_id: int) -> None:
     submission, plan = _begin(work, submission_id, plan_id, Status.RUNNING)
     dataset = sources.dataset(plan.dataset.content)
     result = _run(work, submission, plan, dataset)
-    failed = Run(key=plan.run_key)
-    made = failed if result.outputs is None else records.outputs_run(plan.run_key, result.outputs, dataset)
-    _record_run(work, submission, made, result)
+    _record_run(work, submission, records.run_of(plan.run_key, result.outputs, dataset), result)
 
 
 def judge(work: Work, submission_id: int, plan_id: int) -> None:

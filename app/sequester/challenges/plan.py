@@ -15,6 +15,7 @@ class PinnedDataset(BaseModel, frozen=True):
     content: str  # the blob of its `Dataset`
     images: str  # hashes what a container sees
     truth: str  # hashes the rest
+    items: int
     classes: list[str]
     release: Release
 

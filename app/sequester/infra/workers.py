@@ -17,6 +17,7 @@ class Worker(Table):
     name: Mapped[str] = mapped_column(primary_key=True)
     queues: Mapped[list[Any]]
     device: Mapped[str]
+    hardware: Mapped[str | None]  # its GPU and CUDA version, for teams to build against
     no_engine: Mapped[str | None]  # why it cannot run containers
     busy: Mapped[bool]
     seen_at: Mapped[datetime]

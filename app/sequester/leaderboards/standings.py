@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import msgspec
-from sqlalchemy import func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from sequester.challenges.models import Phase, StoredPlan
@@ -16,6 +16,7 @@ from sequester.leaderboards.schemas import ClassValues, LeaderboardDetails, Row,
 from sequester.scoring.cells import Measured
 from sequester.scoring.standings import Entry, rank
 from sequester.submissions import progress
+from sequester.submissions.entries import entries_of
 from sequester.submissions.models import FINAL, Score, Status, Submission
 
 
@@ -30,7 +31,7 @@ def compute(db: Session, phase: Phase) -> Computed:
     """Needs no lock: a change made meanwhile raises the phase's version, and `publish` then asks for another round."""
     waiting = select(Submission.id).join(Score).where(Submission.phase_id == phase.id, Submission.status.not_in(FINAL))
     newly_scored = list(db.scalars(waiting.where(Score.key == phase.plan.score_key)))
-    counted = entries(db, phase, newly_scored)
+    counted = entries_of(db, phase, newly_scored)
     return Computed([_board(db, phase, stored, counted) for stored in phase.plans], phase.current_id, newly_scored)
 
 
@@ -46,17 +47,6 @@ def publish(db: Session, phase: Phase, computed: Computed) -> None:
                 progress.advance_under(db, submission, phase.proposed)
     if outdated:
         progress.board_changed(db, phase)
-
-
-def entries(db: Session, phase: Phase, newly_scored: list[int]) -> list[Submission]:
-    """Each algorithm's latest scored submission. Nothing is ever picked by its score."""
-    latest = (
-        select(func.max(Submission.id))
-        .filter_by(phase_id=phase.id, retired=False, sample_only=False)
-        .where((Submission.status == Status.SCORED) | Submission.id.in_(newly_scored))
-        .group_by(Submission.team_id, Submission.name)
-    )
-    return list(db.scalars(select(Submission).where(Submission.id.in_(latest)).order_by(Submission.id)))
 
 
 def _board(db: Session, phase: Phase, stored: StoredPlan, counted: list[Submission]) -> Board:

@@ -7,12 +7,12 @@ from sqlalchemy.orm import Session
 from sequester.challenges import service as challenges
 from sequester.challenges.models import Challenge, Phase, StoredPlan
 from sequester.infra import jobs
-from sequester.leaderboards import standings
 from sequester.leaderboards.models import Board
 from sequester.leaderboards.schemas import Row
 from sequester.revisions.models import Revision
 from sequester.revisions.schemas import Move, RevisionView
 from sequester.submissions import progress
+from sequester.submissions.entries import entries_of
 from sequester.submissions.models import Status, Submission
 
 BATCH = 200
@@ -33,7 +33,7 @@ def next_batch(db: Session, phase: Phase, stored: StoredPlan, after: int) -> Non
     """A preview needs only the entries. Superseded submissions follow once it is applied, but are not run again."""
     if stored not in phase.plans:
         return
-    entries = {entry.id for entry in standings.entries(db, phase, [])}
+    entries = {entry.id for entry in entries_of(db, phase)}
     query = select(Submission).filter_by(phase_id=phase.id, sample_only=False, retired=False)
     query = query.where(Submission.status != Status.FAILED, Submission.id > after)
     if stored is not phase.current:
@@ -42,7 +42,7 @@ def next_batch(db: Session, phase: Phase, stored: StoredPlan, after: int) -> Non
     for submission in batch:
         if submission.status != Status.SCORED:
             progress.advance(db, submission)
-        elif submission.id in entries or progress.run_of(db, submission, stored.plan.run_key):
+        elif submission.id in entries or not progress.needs_a_run(db, submission, stored.plan):
             progress.advance_under(db, submission, stored)
     if len(batch) == BATCH:
         _add_job(db, phase, stored, after=batch[-1].id)
@@ -72,4 +72,4 @@ def view(db: Session, challenge: Challenge, revision: Revision) -> RevisionView:
 
 def _ranks(board: Board | None) -> dict[str, int | None]:
     rows = msgspec.json.decode(board.rows, type=list[Row]) if board else []
-    return {row.team: row.rank for row in reversed(rows) if row.team}
+    return {row.team: row.rank for row in rows if row.team}

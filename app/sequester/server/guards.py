@@ -6,7 +6,9 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_BODY = 1 << 20
-STREAMED = re.compile(r"/api/v1/challenges/[^/]+/uploads(/[^/]+)?")  # these count their own bytes
+STREAMED = re.compile(
+    r"/api/v1/challenges/[^/]+/uploads(/[^/]+)?|/v2/.+/blobs/uploads/.*"
+)  # these count their own bytes
 HEADERS = [
     (b"content-security-policy", b"default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"),
     (b"x-content-type-options", b"nosniff"),
@@ -33,7 +35,8 @@ class Guards:
 
         async def guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message.get("headers", ()), *HEADERS]
+                own = dict(message.get("headers", ()))
+                message["headers"] = [*message.get("headers", ()), *(pair for pair in HEADERS if pair[0] not in own)]
             await send(message)
 
         return await self.app(scope, receive if STREAMED.fullmatch(scope["path"]) else limited, guarded)

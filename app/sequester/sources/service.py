@@ -87,6 +87,7 @@ def dataset_facts(dataset: Dataset) -> dict[str, Any]:
         "content": store().save(dataset),
         "images": fingerprint(seen, [picture.pixels for picture in dataset.pictures]),
         "truth": fingerprint(truth, [picture.pixels for picture in dataset.references or []]),
+        "items": len(truth.items),
         "classes": truth.classes,
         "warnings": dataset.warnings,
         "statistics": asdict(describe(truth)),

@@ -1,7 +1,7 @@
 """The whole of challenge.toml, and the checks that span its tables."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from sequester.errors import NotFound, Refusal
 from sequester.spec import baselines
@@ -16,6 +16,9 @@ class ChallengeSpec(Spec):
     slug: Slug
     title: Title
     description: Text = ""
+    rules: Text = ""
+    terms: Text = ""  # accepted before released data is downloaded
+    registration: Literal["approval", "open", "closed"] = "approval"
     datasets: dict[Slug, DatasetSpec] = {}
     judges: dict[Slug, JudgeSpec] = {}
     tracks: dict[Slug, TrackSpec] = {}
@@ -66,6 +69,9 @@ def _track_problems(spec: ChallengeSpec, track: TrackSpec) -> Iterator[str]:
     if not track.phases:
         yield "phases: a track needs at least one, such as [tracks.NAME.phases.test] with a dataset."
     for name, phase in track.phases.items():
+        others = [other for other in track.phases if other != name]
+        if phase.requires and phase.requires not in others:
+            yield f"phases.{name}.requires: no other phase is {phase.requires!r}. {suggest(phase.requires, others)}"
         yield from (f"phases.{name}.dataset: {problem}" for problem in _dataset_problems(spec, phase.dataset, tasks))
 
 

@@ -18,6 +18,7 @@ class PhaseSpec(Spec):
     opens: Moment | None = None
     closes: Moment | None = None
     results: Literal["sealed", "live"] | None = None
+    requires: str | None = None  # a phase of this track in which the team must have been scored
     submissions_per_day: Count = 5
     submissions_total: Count | None = None
     max_failures: Count = 10  # on secret images, where each one leaks its class

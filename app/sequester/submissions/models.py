@@ -34,6 +34,7 @@ class Submission(Record):
     team_id: Mapped[int | None] = mapped_column(ForeignKey("teams.id"))  # none for a baseline
     name: Mapped[str]
     external_data: Mapped[str | None]  # none declares that none was used
+    description: Mapped[str] = mapped_column(default="")  # of the method
     image_id: Mapped[int | None] = mapped_column(ForeignKey("images.id"), index=True)
     command: Mapped[list[Any] | None]
     built_in: Mapped[bool] = mapped_column(default=False)
@@ -63,7 +64,8 @@ class Run(Record):
     submission_id: Mapped[int] = mapped_column(ForeignKey("submissions.id"))
     key: Mapped[str] = mapped_column(index=True)  # the plan's run key or sample key
     sample: Mapped[bool] = mapped_column(default=False)
-    outputs: Mapped[str | None]  # a blob
+    items: Mapped[int]
+    outputs: Mapped[str | None]  # a blob, unless the run failed or its outputs were evicted
     outputs_hash: Mapped[str | None] = mapped_column(index=True)
     unchanged: Mapped[float | None]  # the share of images that came back as they were
     failure: Mapped[str | None]

@@ -4,7 +4,7 @@ So a repeated message, a retried job and a change of plan all take the same path
 phase locked.
 """
 
-from sqlalchemy import select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from sequester.audit import service as audit
@@ -50,7 +50,8 @@ def advance_under(db: Session, submission: Submission, stored: StoredPlan) -> No
         board_changed(db, submission.phase)
         return
     run = run_of(db, submission, plan.run_key)
-    if run is None and (submission.image_id or submission.built_in):
+    if needs_a_run(db, submission, plan) and (submission.image_id or submission.built_in):
+        db.execute(delete(Run).filter_by(submission_id=submission.id, key=plan.run_key))
         _add_job(db, "run", submission, stored, plan.run_key)
     elif run is None or run.failure:  # a prediction file cannot follow a change of images
         give_up(db, submission, plan, Failure(run.failure if run and run.failure else Failure.MISSING_OUTPUT))
@@ -58,6 +59,12 @@ def advance_under(db: Session, submission: Submission, stored: StoredPlan) -> No
         _add_job(db, "judge", submission, stored, ",".join(lacking.values()))
     else:
         _add_job(db, "score", submission, stored, plan.score_key)
+
+
+def needs_a_run(db: Session, submission: Submission, plan: Plan) -> bool:
+    """Also where its outputs were evicted, and a judge has yet to see them."""
+    run = run_of(db, submission, plan.run_key)
+    return run is None or bool(not run.failure and not run.outputs and lacking_evidence(db, submission, run, plan))
 
 
 def _add_job(db: Session, kind: str, submission: Submission, stored: StoredPlan, key: str) -> None:

@@ -17,20 +17,21 @@ from sequester.submissions.models import CachedEvidence, Run, Score, StoredEvide
 from sequester.values import ClassScores, Dataset, Detections, Evidence, ItemValues, Outputs
 
 
-def outputs_run(key: str, outputs: Outputs, dataset: Dataset) -> Run:
-    blob = store().save(outputs)
-    if isinstance(outputs, Detections):
-        return Run(key=key, outputs=blob, outputs_hash=blob)
-    same = sum(new.pixels == old.pixels for new, old in zip(outputs, dataset.pictures, strict=True))
-    pixels = fingerprint([picture.pixels for picture in outputs])
-    return Run(key=key, outputs=blob, outputs_hash=pixels, unchanged=same / len(outputs))
+def run_of(key: str, outputs: Outputs | None, dataset: Dataset, *, sample: bool = False) -> Run:
+    run = Run(key=key, sample=sample, items=len(dataset.pictures))
+    if outputs is not None:
+        run.outputs = run.outputs_hash = store().save(outputs)
+    if isinstance(outputs, list):
+        same = sum(new.pixels == old.pixels for new, old in zip(outputs, dataset.pictures, strict=True))
+        run.outputs_hash, run.unchanged = fingerprint([picture.pixels for picture in outputs]), same / len(outputs)
+    return run
 
 
 def add_run(db: Session, submission: Submission, run: Run) -> None:
     run.submission_id = submission.id
     db.add(run)
     # Two teams that both leave every image untouched have not copied from each other.
-    if run.outputs_hash and run.unchanged != 1 and submission.team_id and not submission.twin_id:
+    if run.outputs and not run.sample and run.unchanged != 1 and submission.team_id and not submission.twin_id:
         alike = select(Submission.id).join(Run).where(Run.outputs_hash == run.outputs_hash)
         others = alike.where(Submission.phase_id == submission.phase_id, Submission.team_id != submission.team_id)
         submission.twin_id = db.scalar(others.limit(1))

@@ -13,6 +13,7 @@ Argument = Annotated[str, StringConstraints(max_length=10_000, pattern=r"^[^\x00
 class NewSubmission(Body):
     name: Title
     external_data: Annotated[Text, Field(min_length=1, description='Pretrained models and outside data, or "none"')]
+    description: Text = ""
     image: Annotated[str, StringConstraints(pattern=r"^[a-z0-9:]{1,80}$")] | None = None
     command: Annotated[list[Argument], Field(min_length=1, max_length=200)] | None = None
     predictions: UploadName | None = None
@@ -41,6 +42,7 @@ class RunView(BaseModel):
     detail: str | None
     log: str | None
     seconds: float | None
+    projected_seconds: float | None  # of a full run at the pace of this sample, start-up included each time
     peak_memory: int | None
 
 
@@ -55,6 +57,7 @@ class SubmissionSummary(BaseModel):
     team: str | None
     name: str
     external_data: str | None
+    description: str
     sample_only: bool
     retired: bool
     status: str

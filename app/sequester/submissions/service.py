@@ -2,6 +2,7 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from sequester.audit import service as audit
+from sequester.challenges import service as challenges
 from sequester.challenges.models import Phase
 from sequester.errors import Conflict, Failure, Forbidden, NotFound, Refusal
 from sequester.formats.predictions import read_predictions
@@ -15,6 +16,7 @@ from sequester.sources import service as sources
 from sequester.submissions import progress, quotas, records
 from sequester.submissions.models import FINAL, Run, Status, Submission
 from sequester.submissions.schemas import NewSubmission
+from sequester.teams.models import Team
 from sequester.teams.roles import Viewer
 
 
@@ -23,6 +25,8 @@ def submit(db: Session, viewer: Viewer, phase: Phase, new: NewSubmission, key: s
     if earlier := _sent_before(db, viewer, phase, key):
         return earlier
     _check_sender(viewer, phase, new)
+    if viewer.team and not new.sample_only:
+        _check_qualified(db, viewer.team, phase)
     image = _runnable_image(db, viewer, phase, new.image) if new.image else None
     run = _read_predictions(db, viewer, phase, new.predictions) if new.predictions else None
 
@@ -38,6 +42,7 @@ def submit(db: Session, viewer: Viewer, phase: Phase, new: NewSubmission, key: s
         team=viewer.team,
         name=new.name,
         external_data=None if new.external_data.lower() == "none" else new.external_data,
+        description=new.description,
         image=image,
         command=new.command,
         sample_only=new.sample_only,
@@ -71,6 +76,16 @@ def _check_sender(viewer: Viewer, phase: Phase, new: NewSubmission) -> None:
         raise Conflict(f"{new.name!r} would be taken for a built-in baseline. Choose another name.")
 
 
+def _check_qualified(db: Session, team: Team, phase: Phase) -> None:
+    if team.tracks is not None and phase.track not in team.tracks:
+        raise Forbidden(f"{team.name} has not entered the track {phase.track}. Add it to the team's registration.")
+    if name := phase.spec.requires:
+        earlier = challenges.phase(db, phase.challenge, phase.track, name)
+        passed = select(Submission.id).filter_by(phase_id=earlier.id, team_id=team.id, sample_only=False)
+        if not db.scalar(passed.filter_by(status=Status.SCORED).limit(1)):
+            raise Forbidden(f"{phase.path} is for teams that have a scored submission in {earlier.path}.")
+
+
 def _check_open(phase: Phase) -> None:
     spec = phase.spec
     if phase.revealed_at:
@@ -101,7 +116,7 @@ def _read_predictions(db: Session, viewer: Viewer, phase: Phase, upload: str) ->
         boxes = read_predictions(file, names, plan.dataset.classes, max_detections=plan.track.max_detections)
     except Refusal as refusal:
         raise Refusal(str(refusal).replace(str(file), "predictions").replace(file.name, "predictions")) from refusal
-    return records.outputs_run(plan.run_key, boxes, dataset)
+    return records.run_of(plan.run_key, boxes, dataset)
 
 
 def _same_image(db: Session, phase: Phase, image: StoredImage) -> int | None:

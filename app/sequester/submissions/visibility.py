@@ -97,7 +97,7 @@ def view(db: Session, viewer: Viewer, submission: Submission) -> SubmissionView:
         **dict(_summary(viewer, submission, _scores(db, phase, [submission]).get(submission.id))),
         phase=phase.path,
         waiting=waiting and Waiting(place=waiting[1], reason=workers.why_stuck(db, waiting[0])),
-        runs=[_run_view(run, logs=run.sample or allowed.logs) for run in shown],
+        runs=[_run_view(run, phase.plan.dataset.items, logs=run.sample or allowed.logs) for run in shown],
     )
 
 
@@ -136,6 +136,7 @@ def _summary(viewer: Viewer, submission: Submission, score: Score | None) -> Sub
         team=submission.team and submission.team.name,
         name=submission.name,
         external_data=submission.external_data,
+        description=submission.description,
         sample_only=submission.sample_only,
         retired=submission.retired,
         status=submission.status,
@@ -146,12 +147,13 @@ def _summary(viewer: Viewer, submission: Submission, score: Score | None) -> Sub
     )
 
 
-def _run_view(run: Run, *, logs: bool) -> RunView:
+def _run_view(run: Run, items: int, *, logs: bool) -> RunView:
     return RunView(
         sample=run.sample,
         failure=run.failure,
         detail=run.detail if logs else None,
         log=store().load(run.log, str) if logs and run.log else None,
         seconds=run.seconds,
+        projected_seconds=run.seconds * items / run.items if run.sample and run.seconds and not run.failure else None,
         peak_memory=run.peak_memory,
     )

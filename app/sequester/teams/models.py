@@ -1,3 +1,5 @@
+from typing import Any
+
 from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -11,6 +13,7 @@ class Team(Record):
     challenge_id: Mapped[int] = mapped_column(ForeignKey("challenges.id"))
     name: Mapped[str]
     folded_name: Mapped[str]  # so that no two teams differ only in case or spacing
+    tracks: Mapped[list[Any] | None]  # those that it entered, or none for all
 
 
 class Member(Record):
