@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 SHARED = Path(__file__).parents[2] / "shared"
 
@@ -27,3 +28,9 @@ def seconds(work: Callable[[], object]) -> float:
 
 def best_of(times: int, work: Callable[[], object]) -> float:
     return min(seconds(work) for _ in range(times))
+
+
+def medians(times: int, *works: Callable[[], object]) -> list[float]:
+    """The works take turns, so that a slow spell of the machine falls on all of them."""
+    rounds = [[seconds(work) for work in works] for _ in range(times)]
+    return [median(column) for column in zip(*rounds, strict=True)]

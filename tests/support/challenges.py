@@ -42,11 +42,11 @@ def merged(table, changes):
 class Small:
     """Tracks `detect` (a cat in BOX in every image) and `restore` (PSNR), each with a live phase `test`."""
 
-    def __init__(self, server, folder):
+    def __init__(self, server, folder, items=ITEMS):
         self.server, self.folder, self.slug = server, folder, f"c-{secrets.token_hex(4)}"
         self.detect, self.restore = f"{self.slug}/detect/test", f"{self.slug}/restore/test"
         self.file = folder / "challenge.toml"
-        self.names = [f"original{at:02}" for at in range(ITEMS)]
+        self.names = [f"original{at:02}" for at in range(items)]
         for at, name in enumerate(self.names):
             clean = noise(at)
             write(folder, {f"clean/{name}.png": clean, f"images/{name}.png": (clean * 0.5).astype(np.uint8)})
