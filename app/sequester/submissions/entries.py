@@ -2,19 +2,32 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, exists, func, select
 from sqlalchemy.orm import Session
 
 from sequester.challenges.models import Phase
-from sequester.submissions.models import Status, Submission
+from sequester.submissions.models import Sanction, Status, Submission
+
+
+def free_of(*kinds: str) -> ColumnElement[bool]:
+    """That neither the submission nor its team is under such a sanction."""
+    such = exists().where(Sanction.kind.in_(kinds)).correlate_except(Sanction)
+    return ~such.where(Sanction.submission_id == Submission.id) & ~such.where(Sanction.team_id == Submission.team_id)
+
+
+# Whatever shows or ranks submissions in public selects them by this.
+counts = ~Submission.retired & free_of("hidden", "disqualified")
 
 
 def entries_of(db: Session, phase: Phase, newly_scored: Sequence[int] = ()) -> list[Submission]:
-    """Each algorithm's latest scored submission. Nothing is ever picked by its score."""
-    latest = (
-        select(func.max(Submission.id))
-        .filter_by(phase_id=phase.id, retired=False, sample_only=False)
+    """Each algorithm's latest scored submission that counts. Nothing is ever picked by its score."""
+    sent = func.coalesce(Submission.original_id, Submission.id)
+    age = func.row_number().over(partition_by=(Submission.team_id, Submission.name), order_by=sent.desc())
+    scored = (
+        select(Submission.id, age.label("age"))
+        .where(Submission.phase_id == phase.id, ~Submission.sample_only, counts)
         .where((Submission.status == Status.SCORED) | Submission.id.in_(newly_scored))
-        .group_by(Submission.team_id, Submission.name)
+        .subquery()
     )
-    return list(db.scalars(select(Submission).where(Submission.id.in_(latest)).order_by(Submission.id)))
+    latest = select(scored.c.id).where(scored.c.age == 1)
+    return list(db.scalars(select(Submission).where(Submission.id.in_(latest)).order_by(sent)))

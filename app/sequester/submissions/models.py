@@ -28,7 +28,12 @@ class Submission(Record):
     """A container image, a built-in baseline, or else a prediction file."""
 
     __tablename__ = "submissions"
-    __table_args__ = (Index(None, "phase_id", "team_id"), UniqueConstraint("phase_id", "team_id", "idempotency_key"))
+    __table_args__ = (
+        Index(None, "phase_id", "id"),
+        Index(None, "phase_id", "status"),
+        Index(None, "team_id", "phase_id"),
+        UniqueConstraint("phase_id", "team_id", "idempotency_key"),
+    )
 
     phase_id: Mapped[int] = mapped_column(ForeignKey("phases.id"))
     team_id: Mapped[int | None] = mapped_column(ForeignKey("teams.id"))  # none for a baseline
@@ -47,6 +52,7 @@ class Submission(Record):
     charge: Mapped[str | None]  # the quota that it counts against: "submission" or "failure"
     retired: Mapped[bool] = mapped_column(default=False)
     twin_id: Mapped[int | None] = mapped_column(ForeignKey("submissions.id"))  # another team's, with the same content
+    original_id: Mapped[int | None] = mapped_column(ForeignKey("submissions.id"), index=True)  # which this one retries
 
     phase: Mapped[Phase] = relationship()
     team: Mapped[Team | None] = relationship(lazy="joined")
@@ -55,6 +61,25 @@ class Submission(Record):
     @property
     def subject(self) -> str:
         return f"submission:{self.id}"
+
+    @property
+    def order(self) -> int:
+        """Its place in the order of sending. A retry keeps that of the original."""
+        return self.original_id or self.id
+
+
+class Sanction(Record):
+    """Keeps one submission, or all that a team sends, off the boards for as long as the row exists."""
+
+    __tablename__ = "sanctions"
+
+    challenge_id: Mapped[int] = mapped_column(ForeignKey("challenges.id"), index=True)
+    submission_id: Mapped[int | None] = mapped_column(ForeignKey("submissions.id"), unique=True)
+    team_id: Mapped[int | None] = mapped_column(ForeignKey("teams.id"), unique=True)
+    kind: Mapped[str]  # "hidden" or "disqualified"
+    reason: Mapped[str]
+
+    team: Mapped[Team | None] = relationship(lazy="joined")
 
 
 class Run(Record):

@@ -287,7 +287,9 @@ def upgrade() -> None:
         sa.Column("charge", sa.String(), nullable=True),
         sa.Column("retired", sa.Boolean(), nullable=False),
         sa.Column("twin_id", sa.Integer(), nullable=True),
+        sa.Column("original_id", sa.Integer(), nullable=True),
         sa.ForeignKeyConstraint(["image_id"], ["images.id"], name=op.f("fk_submissions_image_id")),
+        sa.ForeignKeyConstraint(["original_id"], ["submissions.id"], name=op.f("fk_submissions_original_id")),
         sa.ForeignKeyConstraint(["phase_id"], ["phases.id"], name=op.f("fk_submissions_phase_id")),
         sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("fk_submissions_team_id")),
         sa.ForeignKeyConstraint(["twin_id"], ["submissions.id"], name=op.f("fk_submissions_twin_id")),
@@ -298,7 +300,10 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("submissions", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_submissions_image_id"), ["image_id"], unique=False)
-        batch_op.create_index(batch_op.f("ix_submissions_phase_id_team_id"), ["phase_id", "team_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_submissions_original_id"), ["original_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_submissions_phase_id_id"), ["phase_id", "id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_submissions_phase_id_status"), ["phase_id", "status"], unique=False)
+        batch_op.create_index(batch_op.f("ix_submissions_team_id_phase_id"), ["team_id", "phase_id"], unique=False)
 
     op.create_table(
         "runs",
@@ -323,6 +328,25 @@ def upgrade() -> None:
     with op.batch_alter_table("runs", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_runs_key"), ["key"], unique=False)
         batch_op.create_index(batch_op.f("ix_runs_outputs_hash"), ["outputs_hash"], unique=False)
+
+    op.create_table(
+        "sanctions",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("challenge_id", sa.Integer(), nullable=False),
+        sa.Column("submission_id", sa.Integer(), nullable=True),
+        sa.Column("team_id", sa.Integer(), nullable=True),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("reason", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["challenge_id"], ["challenges.id"], name=op.f("fk_sanctions_challenge_id")),
+        sa.ForeignKeyConstraint(["submission_id"], ["submissions.id"], name=op.f("fk_sanctions_submission_id")),
+        sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("fk_sanctions_team_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sanctions")),
+        sa.UniqueConstraint("submission_id", name=op.f("uq_sanctions_submission_id")),
+        sa.UniqueConstraint("team_id", name=op.f("uq_sanctions_team_id")),
+    )
+    with op.batch_alter_table("sanctions", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_sanctions_challenge_id"), ["challenge_id"], unique=False)
 
     op.create_table(
         "scores",
