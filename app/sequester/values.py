@@ -60,12 +60,29 @@ class Objects:
 
 
 @dataclass(frozen=True)
+class ChartRegions:
+    """One row a grating or a colour patch."""
+
+    item: Ints
+    xyxy: Floats
+    period: Floats  # of a grating: the pixels from one dark line to the next. 0 for a patch
+    colour: Ints  # rows x sRGB: a patch's true colour
+
+
+@dataclass(frozen=True)
 class Truth:
     """Items are sorted by name, and every `item` array counts in that order."""
 
     items: list[Item]
     boxes: TruthBoxes | None = None
     objects: Objects | None = None
+    charts: ChartRegions | None = None
+
+    @property
+    def scenes(self) -> list[int]:
+        """The items that are not charts."""
+        charts = set(self.charts.item.tolist()) if self.charts else set()
+        return [place for place in range(len(self.items)) if place not in charts]
 
     @property
     def classes(self) -> list[str]:
@@ -106,5 +123,21 @@ class ItemValues:
     values: dict[str, Floats]
 
 
-Evidence: TypeAlias = Detections | ClassScores | ItemValues
+@dataclass(frozen=True)
+class ChartReadings:
+    values: Floats  # for each row of `ChartRegions`: a grating's contrast, or a patch's CIEDE2000
+
+
+@dataclass(frozen=True)
+class Ratings:
+    """One row an answer about one run's output."""
+
+    raters: int  # in the whole study, so that every entry's raters are resampled alike
+    item: Ints
+    rater: Ints
+    rating: Ints  # from -2 to +2, in favour of the output
+    weight: Floats
+
+
+Evidence: TypeAlias = Detections | ClassScores | ItemValues | ChartReadings | Ratings
 Outputs: TypeAlias = list[Picture] | Detections

@@ -26,7 +26,7 @@ def new(*arguments):
 @pytest.mark.parametrize(
     ("year", "protocols"),
     [
-        ("ug2-2018", ["ug2-2018-recognition"]),
+        ("ug2-2018", ["ug2-2018-recognition", "ug2-2018-inspection"]),
         ("ug2-2019", ["ug2-2019-detection", "ug2-2019-classification", *["ug2-2019-poor-visibility"] * 3]),
     ],
 )
@@ -50,7 +50,8 @@ def test_data_laid_out_as_the_comments_say_is_accepted(year, tmp_path):
     write(tmp_path, {"data/UG2ImageNet.txt": "n02814533 car"})
     for dataset in load_challenge(tmp_path / "mine.toml").datasets.values():
         write(dataset.images, {"UAV/flight/0.png": FRAME})
-        write(dataset.truth, labels[dataset.format])
+        if dataset.truth:
+            write(dataset.truth, labels[dataset.format])
         [item] = survey(dataset).truth.items
         assert (item.collection, item.group) == (("UAV", "UAV/flight") if dataset.folders else ("all", item.name))
 

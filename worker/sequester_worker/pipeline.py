@@ -12,8 +12,10 @@ from sequester.formats.pictures import decode
 from sequester.scoring.cells import Measured, measure
 from sequester.scoring.classes import renamed
 from sequester.scoring.fidelity import compare
+from sequester.scoring.ratings import UNRATED
+from sequester.scoring.readings import read_charts
 from sequester.spec.judges import JudgeSpec
-from sequester.spec.metrics import REFERENCE, Task
+from sequester.spec.metrics import CHARTS, RATERS
 from sequester.spec.tracks import TrackSpec
 from sequester.store import Store
 from sequester.values import Dataset, Detections, Evidence, ItemValues, Picture, Truth
@@ -61,12 +63,18 @@ def run(
     )
 
 
-def judge(model: Judge | None, outputs: list[Picture], dataset: Dataset, track: TrackSpec, bench: Bench) -> Evidence:
-    """With no model, the judge is the dataset's clean reference."""
-    if model:
-        return examine(model, outputs, dataset.truth, bench.store, min_crop=track.min_crop, cache=bench.cache)
-    metrics = track.metrics_for("reference")
+def judge(who: Judge | str, outputs: list[Picture], dataset: Dataset, track: TrackSpec, bench: Bench) -> Evidence:
+    """The judge is a model, or the name of a built-in one. Raters have said nothing until a study has closed."""
+    if not isinstance(who, str):
+        return examine(who, outputs, dataset.truth, bench.store, min_crop=track.min_crop, cache=bench.cache)
+    if who == RATERS:
+        return UNRATED
+    if who == CHARTS:
+        return read_charts(lambda item: decode(bench.store.path(outputs[item].blob)), dataset.truth)
+    return _compare_with_references(outputs, dataset, track.metrics_for("reference"), bench)
 
+
+def _compare_with_references(outputs: list[Picture], dataset: Dataset, metrics: list[str], bench: Bench) -> ItemValues:
     def values(output: Picture, reference: Picture) -> list[float]:
         pair = decode(bench.store.path(output.blob)), decode(bench.store.path(reference.blob))
         return [compare(*pair, metric) for metric in metrics]
@@ -82,7 +90,7 @@ def score(
     """`evidence` is by judge, with None for a detector's own boxes."""
     cells = []
     for name, found in evidence.items():
-        task: Task = "detection" if name is None else "reference" if name == REFERENCE else judges[name].task
+        task = "detection" if name is None else judges[name].task if name in judges else name
         if isinstance(found, Detections):
             found = renamed(found, judges[name].aliases if name else {}, truth.classes)
         cells += measure(found, truth, track.metrics_for(task), judge=name, pooled=track.rule == "ordered")

@@ -22,12 +22,13 @@ from sequester.revisions import rescoring
 from sequester.sources import service as sources
 from sequester.sources.models import Source
 from sequester.spec.datasets import DatasetSpec
-from sequester.spec.metrics import REFERENCE
+from sequester.spec.metrics import RATERS
 from sequester.submissions import progress, records
 from sequester.submissions.models import Run, Status, StoredEvidence, Submission
-from sequester.values import Dataset, Picture
+from sequester.values import Dataset, Picture, Ratings
 from sequester_worker import pipeline, samples
 from sequester_worker.judges.load import forget
+from sequester_worker.judges.model import Judge
 from sequester_worker.sandbox.run import Container, Result
 
 
@@ -106,17 +107,22 @@ def judge(work: Work, submission_id: int, plan_id: int) -> None:
     store, dataset = work.bench.store, sources.dataset(plan.dataset.content)
     outputs = store.load(made.outputs or "", list[Picture])
     for name, key in lacking.items():
-        model = None
-        if name != REFERENCE:
-            pinned = plan.judges[name]
-            with materialized(pinned.spec, pinned.files, store) as spec:
-                model = work.bench.load(spec, pinned.key)
-        blob = store.save(pipeline.judge(model, outputs, dataset, plan.track, work.bench))
+        rated = store.load(plan.ratings, dict[str, Ratings]) if name == RATERS and plan.ratings else {}
+        found = rated.get(made.outputs_hash or "")
+        blob = store.save(found or pipeline.judge(_judge(work, plan, name), outputs, dataset, plan.track, work.bench))
         with transaction() as db:
             jobs.renew(db, work.lease)
             insert_new(db, StoredEvidence, [{"key": key, "blob": blob}])
     with work.recording(submission):
         pass
+
+
+def _judge(work: Work, plan: Plan, name: str) -> Judge | str:
+    if name not in plan.judges:
+        return name
+    pinned = plan.judges[name]
+    with materialized(pinned.spec, pinned.files, work.bench.store) as spec:
+        return work.bench.load(spec, pinned.key)
 
 
 def score(work: Work, submission_id: int, plan_id: int) -> None:

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from sequester.packing import fingerprint
 from sequester.spec.datasets import Release
 from sequester.spec.judges import JudgeSpec
-from sequester.spec.metrics import REFERENCE
+from sequester.spec.metrics import BUILT_IN_JUDGES, RATERS
 from sequester.spec.tracks import TrackSpec
 
 
@@ -31,6 +31,7 @@ class Plan(BaseModel, frozen=True):
     dataset: PinnedDataset
     sample: PinnedDataset | None
     judges: dict[str, PinnedJudge]
+    ratings: str | None = None  # once a study has closed, the blob of its `Ratings` by the hash of the outputs
 
     @cached_property
     def run_key(self) -> str:
@@ -43,8 +44,10 @@ class Plan(BaseModel, frozen=True):
         return fingerprint(self.sample and self.sample.images, self.dataset.classes, contract, submitted)
 
     def evidence_key(self, judge: str, outputs: str) -> str:
-        if judge == REFERENCE:
-            return fingerprint(outputs, self.dataset.truth, self.track.all_metrics)
+        if judge == RATERS:
+            return fingerprint(outputs, self.ratings)
+        if judge in BUILT_IN_JUDGES:
+            return fingerprint(outputs, judge, self.dataset.truth, self.track.all_metrics)
         pinned = self.judges[judge]
         crops = (self.dataset.truth, self.track.min_crop) if pinned.spec.task == "classification" else None
         return fingerprint(outputs, self.dataset.images, pinned.key, crops)
@@ -54,4 +57,5 @@ class Plan(BaseModel, frozen=True):
         """A board shows the scores of one key only, so it never mixes versions."""
         judges = {name: (judge.key, judge.spec.aliases) for name, judge in self.judges.items()}
         track = self.track
-        return fingerprint(self.run_key, self.dataset.truth, judges, track.all_metrics, track.min_crop, track.rule)
+        scoring = track.all_metrics, track.min_crop, track.rule
+        return fingerprint(self.run_key, self.dataset.truth, judges, self.ratings, *scoring)

@@ -18,7 +18,6 @@ from sequester.formats.datasets import import_dataset
 from sequester.formats.predictions import read_predictions
 from sequester.spec.challenge import ChallengeSpec, baseline_problems
 from sequester.spec.load import load_challenge
-from sequester.spec.metrics import REFERENCE
 from sequester.spec.tracks import TrackSpec
 from sequester.store import Store
 from sequester.values import Dataset, Detections, Evidence, Outputs
@@ -78,7 +77,7 @@ class _Trial:
         found: dict[str | None, Evidence] = {}
         for name in self.track.all_judges:
             with step(f"Judging with {name}"):
-                source = None if name == REFERENCE else LocalSource.of(self.spec.judges[name])
-                model = self.bench.load(source.spec, source.key) if source else None
+                source = LocalSource.of(self.spec.judges[name]) if name in self.spec.judges else None
+                model = self.bench.load(source.spec, source.key) if source else name
                 found[name] = pipeline.judge(model, outputs, self.dataset, self.track, self.bench)
         return found

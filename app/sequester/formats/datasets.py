@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sequester.formats import classes, grouping, references, truth_boxes, vatic
+from sequester.formats import charts, classes, grouping, references, truth_boxes, vatic
 from sequester.formats.findings import Findings, some
 from sequester.formats.importing import import_files
 from sequester.formats.sources import Source, find_sources
@@ -53,6 +53,8 @@ def _survey(spec: DatasetSpec, lengths: Mapping[Path, int]) -> Survey:
     else:
         read = _with_boxes if spec.has_boxes else _with_tracks if spec.format == "vatic" else _with_classes
         sources, truth = read(spec, spec.truth, sources, findings)
+    if spec.charts:
+        truth = replace(truth, charts=charts.read(spec.charts, truth.items, findings))
     clean = []
     if spec.reference:
         clean = references.pair(sources, find_sources(spec.reference, lengths, findings), findings)
@@ -67,6 +69,7 @@ def _check_keys(spec: DatasetSpec, findings: Findings) -> None:
     if spec.truth is None and spec.format != "images":
         findings.problems.append(f"The format {spec.format!r} needs `truth`: the file or folder of its labels.")
     uses = {"truth": spec.format != "images", "class_names": spec.has_boxes, "superclasses": spec.has_objects}
+    uses["charts"] = spec.format == "images"
     for key in spec.paths():
         if not uses.get(key, True):
             findings.problems.append(f"The format {spec.format!r} has no use for `{key}`. Remove it.")

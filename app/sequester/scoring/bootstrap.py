@@ -39,6 +39,16 @@ class Scope:
         return [self.weights[:, some] for some in _batches(self.weights.shape[1], each, budget)]
 
 
+def scopes_of_some(items: Sequence[Item], chosen: Sequence[int], pooled: bool, resamples: int) -> list[Scope]:
+    """As if the dataset held only the chosen items."""
+    found = []
+    for scope in scopes([items[place] for place in chosen], pooled, resamples):
+        group = np.full(len(items), -1, np.intp)
+        group[list(chosen)] = scope.group
+        found.append(Scope(scope.collection, group, scope.weights))
+    return found
+
+
 def scopes(items: Sequence[Item], pooled: bool, resamples: int) -> list[Scope]:
     """A scope for each collection, by name, then the pooled one. That one reuses the collections' draws."""
     numbers: dict[str, dict[str, int]] = defaultdict(dict)
@@ -46,7 +56,7 @@ def scopes(items: Sequence[Item], pooled: bool, resamples: int) -> list[Scope]:
     names = sorted(numbers)
     places = {name: place for place, name in enumerate(names)}
     collection = np.array([places[item.collection] for item in items], np.intp)
-    draws = [_draws(name, len(numbers[name]), resamples) for name in names]
+    draws = [draw(name, len(numbers[name]), resamples) for name in names]
     found = {name: Scope(name, np.where(collection == at, group, -1), draws[at]) for name, at in places.items()}
     if len(names) > 1 and (pooled or ALL in found):
         first = np.cumsum([0, *map(len, draws)])
@@ -59,7 +69,8 @@ def scopes(items: Sequence[Item], pooled: bool, resamples: int) -> list[Scope]:
 
 
 @lru_cache(maxsize=8)
-def _draws(collection: str, groups: int, resamples: int) -> Ints:
+def draw(collection: str, groups: int, resamples: int) -> Ints:
+    """Groups x resamples: how often each is drawn."""
     # Stored cells are paired with new ones, and NumPy promises a fixed stream only for raw bits.
     bits = np.random.PCG64([zlib.crc32(collection.encode()), groups])
     counts = np.empty((resamples, groups), np.uint8)

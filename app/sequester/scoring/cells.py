@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from sequester.errors import Refusal
-from sequester.scoring import classification, detection
-from sequester.scoring.bootstrap import Scope, scopes
+from sequester.scoring import charts, classification, detection, ratings
+from sequester.scoring.bootstrap import Scope, scopes_of_some
 from sequester.scoring.calibration import calibrated
 from sequester.scoring.classes import restricted
 from sequester.scoring.scores import Curve, Score, Scorer, weighted_mean
 from sequester.spec.metrics import Task, is_built_in, operator_metric, task_of
-from sequester.values import ClassScores, Detections, Evidence, Floats, ItemValues, Truth
+from sequester.values import ChartReadings, ClassScores, Detections, Evidence, Floats, ItemValues, Ratings, Truth
 
 
 @dataclass(frozen=True)
@@ -47,19 +47,27 @@ def measure(
     metrics = list(dict.fromkeys(metrics))
     scorers = _scorers(evidence, truth, metrics)
     cells = []
-    for scope in scopes(truth.items, pooled, resamples):
+    for scope in scopes_of_some(truth.items, _judged(evidence, truth), pooled, resamples):
         scores = {metric: score for scorer in scorers for metric, score in scorer(scope).items()}
         cells += [_cell(judge, scope, metric, scores[metric]) for metric in metrics]
     return cells
+
+
+def _judged(evidence: Evidence, truth: Truth) -> Sequence[int]:
+    """The items that the judge looked at. Ratings that are still to come have their cells, with no value."""
+    if isinstance(evidence, ChartReadings):
+        return sorted(set(truth.charts.item.tolist())) if truth.charts else []
+    if isinstance(evidence, Ratings):
+        return sorted(set(evidence.item.tolist())) or truth.scenes
+    return range(len(truth.items))
 
 
 def _cell(judge: str | None, scope: Scope, metric: str, score: Score) -> Measured:
     if not math.isfinite(score.value):
         return Measured(judge, scope.collection, metric, None, scope.groups)
     resamples = calibrated(score).astype(np.float32) if len(score.resamples) else None
-    return Measured(
-        judge, scope.collection, metric, score.value, scope.groups, resamples, score.per_class, score.curves
-    )
+    groups = min(scope.groups, score.raters or scope.groups)
+    return Measured(judge, scope.collection, metric, score.value, groups, resamples, score.per_class, score.curves)
 
 
 def _item_means(evidence: ItemValues, truth: Truth, metrics: Sequence[str]) -> Scorer:
@@ -86,11 +94,14 @@ def _operators(evidence: Evidence, truth: Truth, metrics: Sequence[str]) -> Scor
     return lambda scope: {metric: score(scope, metric) for metric in metrics}
 
 
-_KINDS: dict[type, tuple[Task, Callable[[Any, Truth, Sequence[str]], Scorer]]] = {
+_KINDS: dict[type[Evidence], tuple[Task, Callable[[Any, Truth, Sequence[str]], Scorer]]] = {
     Detections: ("detection", detection.scorer),
     ClassScores: ("classification", classification.scorer),
     ItemValues: ("reference", _item_means),
+    ChartReadings: ("charts", charts.scorer),
+    Ratings: ("raters", ratings.scorer),
 }
+EVIDENCE: dict[str, type[Evidence]] = {task: kind for kind, (task, _) in _KINDS.items()}
 
 
 def _scorers(evidence: Evidence, truth: Truth, metrics: Sequence[str]) -> list[Scorer]:

@@ -27,6 +27,7 @@ class Score:
     shares: Floats | Ints  # how much of the value rests on each group
     rate: bool = False  # it lies between 0 and 1
     biased: bool = False  # it runs high or low on a small set
+    raters: int | None = None  # where people were resampled too
     per_class: dict[str, float] = field(default_factory=dict)
     curves: dict[str, Curve] = field(default_factory=dict)
 

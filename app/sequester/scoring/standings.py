@@ -95,11 +95,14 @@ class _Board:
         keys = dict.fromkeys(key for row in rows for key in row.cells)
         ranking = [key for key in keys if key[2] in track.metrics and key[0] not in track.analysis_judges]
         separate = [key for key in ranking if key[1] != ALL] or ranking
-        pooled = [key for key in ranking if key[1] == ALL] or ranking
+        with_all = {(judge, metric) for judge, collection, metric in ranking if collection == ALL}
+        pooled = [key for key in ranking if key[1] == ALL or (key[0], key[2]) not in with_all]
         self.ranking = set(separate if track.rule == "points" else ranking)
         # A cell that nobody has a value for, such as a collection with no truth, decides nothing.
-        self._separate, pooled = ([key for key in some if self._has(rows, key)] for some in (separate, pooled))
-        self._by_metric = [some for metric in track.metrics if (some := [key for key in pooled if key[2] == metric])]
+        self._separate, valued = ([key for key in some if self._has(rows, key)] for some in (separate, pooled))
+        self._by_metric = [some for metric in track.metrics if (some := [key for key in valued if key[2] == metric])]
+        if track.metrics[0] in {key[2] for key in pooled} - {key[2] for key in valued}:
+            self._by_metric = []  # a tie-breaker must not rank while the ratings are still to come
 
     def _has(self, rows: Sequence[_Row], key: Key) -> bool:
         return any(rounded(row.cells.get(key), self._track.decimals) is not None for row in rows)

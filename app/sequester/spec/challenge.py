@@ -8,7 +8,7 @@ from sequester.spec import baselines
 from sequester.spec.base import Slug, Spec, Text, Title, suggest
 from sequester.spec.datasets import DatasetSpec
 from sequester.spec.judges import JudgeSpec
-from sequester.spec.metrics import REFERENCE, Task, task_of
+from sequester.spec.metrics import BUILT_IN_JUDGES, CHARTS, Task, task_of
 from sequester.spec.tracks import PhaseSpec, TrackSpec
 
 
@@ -45,7 +45,11 @@ class ChallengeSpec(Spec):
         return phase.results == "live" if phase.results else self.datasets[phase.dataset].release == "everything"
 
     def problems(self) -> list[str]:
-        found = [f"judges.{REFERENCE}: that name is taken by the built-in judge."] if REFERENCE in self.judges else []
+        found = [
+            f"judges.{name}: that name is taken by the built-in judge."
+            for name in BUILT_IN_JUDGES
+            if name in self.judges
+        ]
         for name, track in self.tracks.items():
             found += [f"tracks.{name}.{problem}" for problem in _track_problems(self, track)]
         return found
@@ -68,11 +72,13 @@ def _track_problems(spec: ChallengeSpec, track: TrackSpec) -> Iterator[str]:
         yield f"sample: teams read the logs of sample runs, but {track.sample!r} is secret. Name a released dataset."
     if not track.phases:
         yield "phases: a track needs at least one, such as [tracks.NAME.phases.test] with a dataset."
+    # Charts that are only reported may be absent, as from a dry run's data.
+    needed = {metric: task for metric, task in tasks.items() if task != CHARTS or metric in track.metrics}
     for name, phase in track.phases.items():
         others = [other for other in track.phases if other != name]
         if phase.requires and phase.requires not in others:
             yield f"phases.{name}.requires: no other phase is {phase.requires!r}. {suggest(phase.requires, others)}"
-        yield from (f"phases.{name}.dataset: {problem}" for problem in _dataset_problems(spec, phase.dataset, tasks))
+        yield from (f"phases.{name}.dataset: {problem}" for problem in _dataset_problems(spec, phase.dataset, needed))
 
 
 def _judge_problems(spec: ChallengeSpec, track: TrackSpec, tasks: dict[str, Task]) -> Iterator[str]:
@@ -91,7 +97,7 @@ def _judge_problems(spec: ChallengeSpec, track: TrackSpec, tasks: dict[str, Task
         names = track.judges if metric in track.metrics else track.model_judges
         if track.outputs == "boxes" and task != "detection":
             yield f"metrics: {metric} cannot be computed from boxes."
-        elif track.outputs == "images" and task != "reference" and _none_does(spec, names, task):
+        elif track.outputs == "images" and task not in BUILT_IN_JUDGES and _none_does(spec, names, task):
             yield f'judges: {metric} needs a {task} model. Add a [judges.NAME] table and judges = ["NAME"].'
             return
 
@@ -124,8 +130,9 @@ def _dataset_problems(spec: ChallengeSpec, name: str, tasks: dict[str, Task]) ->
         "detection": (dataset.has_boxes, "boxes (format voc, coco, yolo, boxes or darkface)"),
         "classification": (dataset.has_objects, "classified objects (format vatic or classes)"),
         "reference": (dataset.reference is not None, "clean images (the key reference)"),
+        "charts": (dataset.charts is not None, "calibration charts (the key charts)"),
     }
     for task, metric in {task: metric for metric, task in tasks.items()}.items():
-        present, what = needs[task]
+        present, what = needs.get(task, (True, ""))
         if not present:
             yield f"{metric} needs {what}, which {name!r} does not have."

@@ -19,6 +19,7 @@ class DatasetSpec(SourceSpec):
     class_names: Path | None = None
     superclasses: Path | None = None
     reference: Path | None = None
+    charts: Path | None = None  # the regions of the calibration charts among `images`
     folders: tuple[Level, ...] = ()  # what each level of folders under `images` stands for
     table: Path | None = None  # the collection, group or sequence of each item, folder or video
     unlabelled: Unlabelled | None = None  # what an image with no labels is: a picture of nothing, or left out

@@ -4,12 +4,17 @@ import difflib
 import re
 from decimal import Decimal
 from functools import cache
-from typing import Any, Literal, get_args
+from typing import Any, Final, Literal, get_args
 
 from sequester.errors import Refusal
 
-Task = Literal["detection", "classification", "reference"]
-REFERENCE = "reference"  # the judge that compares outputs with a dataset's clean images
+OperatorTask = Literal["detection", "classification", "reference"]
+Task = OperatorTask | Literal["raters", "charts"]
+REFERENCE: Final = "reference"  # the judge that compares outputs with a dataset's clean images
+RATERS: Final = "raters"
+CHARTS: Final = "charts"
+BUILT_IN_JUDGES = (REFERENCE, RATERS, CHARTS)  # each is named for its task
+RATING, UNWEIGHTED_RATING = "rating", "unweighted-rating"
 ENTRY_POINTS = "sequester.metrics"
 
 _NAMED: dict[str, Task] = {
@@ -19,6 +24,11 @@ _NAMED: dict[str, Task] = {
     "m2": "classification",
     "psnr": "reference",
     "ssim": "reference",
+    RATING: "raters",
+    UNWEIGHTED_RATING: "raters",
+    "contrast": "charts",
+    "resolution": "charts",
+    "delta-e": "charts",
 }
 
 
@@ -42,7 +52,9 @@ def is_built_in(metric: str) -> bool:
 
 
 def lower_is_better(metric: str) -> bool:
-    return not is_built_in(metric) and bool(getattr(operator_metric(metric), "lower_is_better", False))
+    if is_built_in(metric):
+        return metric == "delta-e"
+    return bool(getattr(operator_metric(metric), "lower_is_better", False))
 
 
 @cache
@@ -58,8 +70,8 @@ def operator_metric(metric: str) -> Any:
         offered = installed[metric].load()
     except (ImportError, AttributeError) as error:
         raise Refusal(f"{source} cannot be loaded: {error}. Reinstall its package.") from error
-    if getattr(offered, "task", None) not in get_args(Task):
-        raise Refusal(f"{source} must have a `task`, one of {', '.join(get_args(Task))}.")
+    if getattr(offered, "task", None) not in get_args(OperatorTask):
+        raise Refusal(f"{source} must have a `task`, one of {', '.join(get_args(OperatorTask))}.")
     function = "compare" if offered.task == "reference" else "measure"
     if not callable(getattr(offered, function, None)):
         raise Refusal(f"{source} is a {offered.task} metric, so it must have a function `{function}`.")

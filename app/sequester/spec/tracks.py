@@ -6,7 +6,7 @@ from pydantic import ByteSize, Field, model_validator
 
 from sequester.spec.base import Slug, Spec, Title, suggest
 from sequester.spec.baselines import IDENTITY
-from sequester.spec.metrics import REFERENCE, Task, task_of
+from sequester.spec.metrics import BUILT_IN_JUDGES, RATING, UNWEIGHTED_RATING, task_of
 from sequester.spec.protocols import PROTOCOLS
 from sequester.spec.units import Bytes, Moment, Seconds
 
@@ -63,7 +63,9 @@ class TrackSpec(Spec):
 
     @property
     def all_metrics(self) -> list[str]:
-        return list(dict.fromkeys(self.metrics + self.analysis_metrics))
+        named = self.metrics + self.analysis_metrics
+        beside = {RATING: [RATING, UNWEIGHTED_RATING]}
+        return list(dict.fromkeys(each for metric in named for each in beside.get(metric, [metric])))
 
     @property
     def model_judges(self) -> list[str]:
@@ -72,9 +74,9 @@ class TrackSpec(Spec):
 
     @property
     def all_judges(self) -> list[str]:
-        return self.model_judges + ([REFERENCE] if self.metrics_for("reference") else [])
+        return self.model_judges + [judge for judge in BUILT_IN_JUDGES if self.metrics_for(judge)]
 
-    def metrics_for(self, task: Task) -> list[str]:
+    def metrics_for(self, task: str) -> list[str]:
         return [metric for metric in self.all_metrics if task_of(metric) == task]
 
     @property

@@ -10,11 +10,10 @@ from sequester.challenges.plan import Plan
 from sequester.infra.blobs import store
 from sequester.infra.database import insert_new, transaction
 from sequester.packing import fingerprint
-from sequester.scoring.cells import Measured
-from sequester.spec.metrics import REFERENCE
+from sequester.scoring.cells import EVIDENCE, Measured
 from sequester.submissions import progress
 from sequester.submissions.models import CachedEvidence, Run, Score, StoredEvidence, Submission
-from sequester.values import ClassScores, Dataset, Detections, Evidence, ItemValues, Outputs
+from sequester.values import Dataset, Detections, Evidence, Outputs
 
 
 def run_of(key: str, outputs: Outputs | None, dataset: Dataset, *, sample: bool = False) -> Run:
@@ -38,10 +37,9 @@ def add_run(db: Session, submission: Submission, run: Run) -> None:
 
 
 def evidence(db: Session, submission: Submission, run: Run, plan: Plan) -> dict[str | None, Evidence]:
-    kinds: dict[str, type[Evidence]] = {"detection": Detections, "classification": ClassScores, REFERENCE: ItemValues}
     found: dict[str | None, Evidence] = {}
     for judge, key in progress.evidence_keys(submission, run, plan).items():
-        kind = kinds[REFERENCE if judge == REFERENCE else plan.judges[judge].spec.task]
+        kind = EVIDENCE[plan.judges[judge].spec.task if judge in plan.judges else judge]
         found[judge] = store().load(db.get_one(StoredEvidence, key).blob, kind)
     return found or {None: store().load(run.outputs or "", Detections)}
 
