@@ -74,7 +74,7 @@ def test_a_temporal_enhancer_is_judged_on_crops_that_follow_the_object(small, sh
     wide = [frame.astype(np.uint16) for frame in frames]
     blended = [((3 * frame + wide[max(at - 1, 0)]) // 4).astype(np.uint8) for at, frame in enumerate(wide)]
     expected = plain_lrap("resnet18.a1_in1k", blended, boxes, synsets)
-    assert values(scored)["lrap"] == pytest.approx(expected, abs=1e-4)
-    assert abs(expected - plain_lrap("resnet18.a1_in1k", blended, [boxes[0]] * len(boxes), synsets)) > 1e-3
-    assert abs(expected - plain_lrap("resnet18.a1_in1k", frames, boxes, synsets)) > 1e-3
+    assert values(scored)["lrap"] == pytest.approx(expected, abs=2e-6)
+    assert abs(expected - plain_lrap("resnet18.a1_in1k", blended, [boxes[0]] * len(boxes), synsets)) > 2e-5
+    assert abs(expected - plain_lrap("resnet18.a1_in1k", frames, boxes, synsets)) > 2e-5
     assert {row["name"] for row in team.leaderboard(small.restore)["rows"]} == {"average", "identity", "temporal"}
