@@ -15,11 +15,11 @@ from pathlib import Path
 import pytest
 
 from sequester.errors import Unavailable
+from sequester.locks import is_held
 from sequester_worker.sandbox import engine as engines
 from sequester_worker.sandbox import stage
 from sequester_worker.sandbox.connection import silence
 from sequester_worker.sandbox.engine import find_engine, private_engine
-from sequester_worker.sandbox.locks import is_held
 from sequester_worker.sandbox.run import sweep
 
 ROOT = Path(__file__).parents[2]

@@ -51,6 +51,9 @@ class Server:
         return process
 
     def worker(self, queue="all", **env):
+        """With S3, each has a home of its own."""
+        if "SEQUESTER_STORE_URL" in self.env:
+            env.setdefault("SEQUESTER_HOME", str(self.home / f"worker-{len(self.processes)}"))
         return self.start("worker", "--queue", queue, **env)
 
     def __enter__(self):
@@ -119,9 +122,9 @@ def server(tmp_path_factory, engine):
 
 
 @pytest.fixture(scope="session")
-def production(tmp_path_factory, engine, postgres, redis):
-    """PostgreSQL and Redis, with the API and each worker started apart."""
-    with separate(tmp_path_factory.mktemp("production"), engine, postgres, redis) as server:
+def production(tmp_path_factory, engine, postgres, redis, s3):
+    """PostgreSQL, Redis and S3. The API and each worker are started apart, and share no folder."""
+    with separate(tmp_path_factory.mktemp("production"), engine, postgres, redis, **s3.create_store()) as server:
         yield server
 
 

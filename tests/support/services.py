@@ -1,5 +1,6 @@
-"""A private PostgreSQL and a private Redis, as fixtures or as `with Postgres() as postgres:` in a script."""
+"""A private PostgreSQL, Redis and S3 server, as fixtures or as `with Postgres() as postgres:` in a script."""
 
+import json
 import os
 import pwd
 import secrets
@@ -11,6 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import httpx
 import psycopg
 import pytest
 from redis import Redis as RedisClient
@@ -26,7 +28,7 @@ START_SECONDS = 120
 def program(name, package):
     debian_postgres = sorted(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda path: -float(path.parent.name))
     found = shutil.which(name, path=os.pathsep.join([*os.get_exec_path(), *map(str, debian_postgres)]))
-    return found or unavailable(f"{name} is not installed (Debian package {package})")
+    return found or unavailable(f"{name} is not installed ({package})")
 
 
 def free_port():
@@ -101,12 +103,12 @@ class Postgres(Service):
             for path in (self.folder, self.folder / "password"):
                 os.chown(path, nobody.pw_uid, nobody.pw_gid)
         options = "-D data -U sequester --pwfile password --auth password --encoding UTF8 --locale C --no-sync"
-        command = [program("initdb", "postgresql"), *options.split()]
+        command = [program("initdb", "Debian package postgresql"), *options.split()]
         subprocess.run(command, cwd=self.folder, stdout=subprocess.DEVNULL, check=True, **self.account)
 
     def command(self):
         settings = ["--listen_addresses=127.0.0.1", f"--port={self.port}", "--unix_socket_directories=", "--fsync=off"]
-        return [program("postgres", "postgresql"), "-D", "data", *settings, "--max_connections=300"]
+        return [program("postgres", "Debian package postgresql"), "-D", "data", *settings, "--max_connections=300"]
 
     def answers(self):
         try:
@@ -137,7 +139,7 @@ class Redis(Service):
 
     def command(self):
         options = ["--bind", "127.0.0.1", "--port", str(self.port), "--requirepass", self.password, "--save", ""]
-        return [program("redis-server", "redis-server"), *options]
+        return [program("redis-server", "Debian package redis-server"), *options]
 
     def answers(self):
         try:
@@ -145,6 +147,67 @@ class Redis(Service):
                 return client.ping()
         except RedisError:
             return False
+
+
+class S3(Service):
+    """SeaweedFS, on loopback, with one bucket."""
+
+    bucket = "sequester"
+
+    def prepare(self):
+        keys = [{"accessKey": "sequester", "secretKey": self.password}]
+        identity = {"name": "sequester", "credentials": keys, "actions": ["Admin", "Read", "Write", "List"]}
+        (self.folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+        self.ports = {"s3.port": self.port}
+        for name in ("s3.port.grpc", *(f"{p}.port{g}" for p in ("master", "volume", "filer") for g in ("", ".grpc"))):
+            self.ports[name] = next(port for port in iter(free_port, None) if port not in self.ports.values())
+
+    def command(self):
+        options = self.ports | {
+            "ip": "127.0.0.1",
+            "ip.bind": "127.0.0.1",
+            "dir": self.folder,
+            "master.telemetry": "false",
+            "master.peers": "none",
+            "master.volumeSizeLimitMB": 1024,
+            "volume.max": 32,
+            "volume.minFreeSpace": "100MiB",
+            "filer.localSocket": self.folder / "filer.sock",
+            "s3.localSocket": self.folder / "s3.sock",
+            "s3.config": self.folder / "s3.json",
+            "s3.port.iceberg": 0,
+        }
+        weed = program("weed", "conda-forge package seaweedfs")
+        return [weed, "server", "-s3", *(f"-{name}={value}" for name, value in options.items())]
+
+    def answers(self):
+        """Once a write works, which is some time after it listens."""
+        filer = f"http://127.0.0.1:{self.ports['filer.port']}"
+        try:
+            with httpx.Client(trust_env=False, timeout=10) as client:
+                client.get(self.endpoint)
+                return client.put(f"{filer}/buckets/{self.bucket}/ready", content=bytes(4096)).is_success
+        except httpx.TransportError:
+            return False
+
+    @property
+    def endpoint(self):
+        return f"http://127.0.0.1:{self.port}"
+
+    def create_store(self):
+        """The settings for a new, empty prefix."""
+        return {
+            "store_url": f"s3://{self.bucket}/{secrets.token_hex(6)}",
+            "store_endpoint": self.endpoint,
+            "store_access_key": "sequester",
+            "store_secret_key": self.password,
+        }
+
+
+@pytest.fixture(scope="session")
+def s3():
+    with S3() as service:
+        yield service
 
 
 @pytest.fixture(scope="session")

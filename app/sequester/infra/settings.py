@@ -2,8 +2,9 @@
 
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
-from pydantic import ByteSize, Field
+from pydantic import ByteSize, Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
@@ -14,6 +15,23 @@ class Settings(BaseSettings):
     database_url: str | None = None  # by default SQLite, in the home
     broker_url: str | None = None  # by default a folder in the home
     runtime: str | None = None  # the engine's name for gVisor or Kata
+
+    store_url: str | None = None  # s3://bucket/prefix; by default a folder in the home
+    store_endpoint: str | None = None  # by default Amazon's
+    store_region: str = "us-east-1"
+    store_access_key: str | None = None
+    store_secret_key: SecretStr | None = None
+    store_ambient_credentials: bool = False  # AWS_* variables, then the machine's own role
+
+    cache_budget: ByteSize = ByteSize(100 << 30)  # local copies of blobs in S3, for each home
+    images_budget: ByteSize = ByteSize(200 << 30)  # images in the engine, for each home
+    outputs_budget: ByteSize = ByteSize(200 << 30)  # outputs that no board needs
+    disk_reserve: ByteSize = ByteSize(2 << 30)
+    clean_seconds: float = Field(3600, ge=1)
+    grace_seconds: float = Field(86_400, ge=3600)  # longer than any job takes from storing a blob to naming it
+
+    log_format: Literal["text", "json"] = "text"
+    metrics_token: SecretStr | None = None
 
     lease_seconds: float = Field(30, ge=1)
     max_attempts: int = Field(4, ge=1)

@@ -15,9 +15,9 @@ from docker.context import ContextAPI
 from docker.errors import DockerException
 
 from sequester.errors import Unavailable
+from sequester.locks import is_held, locked, opened, try_lock
 from sequester_worker.sandbox import keeper
 from sequester_worker.sandbox.connection import connect, silence
-from sequester_worker.sandbox.locks import is_held, locked, opened, try_lock
 
 DEFAULT = "unix:///var/run/docker.sock"
 START_SECONDS = 90

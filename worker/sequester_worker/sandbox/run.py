@@ -65,6 +65,7 @@ def run_container(
     allowance = Allowance.of(track, pictures)
     try:
         with staged(host) as stage:
+            store.fetch(picture.blob for picture in pictures)
             host.require_room(sum(store.path(picture.blob).stat().st_size for picture in pictures))
             write_inputs(stage.input, names, pictures, store)
             _Run(container, stage, allowance, track, host, store, stop).to_end(record)

@@ -13,9 +13,9 @@ from pathlib import Path
 
 from docker.errors import APIError
 
+from sequester.locks import locked, try_lock
 from sequester_worker.sandbox.connection import connect
 from sequester_worker.sandbox.host import Host
-from sequester_worker.sandbox.locks import locked, try_lock
 from sequester_worker.sandbox.removal import remove
 
 LABEL = "sequester.runs"

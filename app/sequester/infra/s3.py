@@ -1,0 +1,164 @@
+"""Blobs in an S3 bucket, with a folder as their cache.
+
+S3 has no lock, so empty objects keep the clean-up from deleting a blob that somebody has just counted on. The clean-up
+writes `removing/HASH` and then looks at the blob and at `wanted/HASH`. The other side writes one of those two and then
+looks at `removing/HASH`. Whatever the order, at least one sees the other.
+"""
+
+import hashlib
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from obstore import store as objects
+from obstore.exceptions import BaseError
+
+from sequester.errors import Refusal
+from sequester.infra.outages import Outage
+from sequester.infra.settings import Settings
+from sequester.locks import is_held, locked
+from sequester.store import CHUNK, HASH, Blob, Store
+
+PART = 16 << 20  # S3 takes 10,000 parts
+THREADS = 16
+RECENT = timedelta(minutes=10)  # a request has opened the file that it asked for by then
+REMOVAL = timedelta(minutes=5)  # an older `removing` mark was left by a process that died
+
+
+class DamagedBlob(Exception):
+    pass
+
+
+def open_bucket(settings: Settings) -> objects.S3Store:
+    url = urlsplit(settings.store_url or "")
+    if url.scheme != "s3" or not url.netloc or "@" in url.netloc:
+        raise Refusal("SEQUESTER_STORE_URL: write s3://bucket or s3://bucket/prefix.")
+    config: objects.S3Config = {"region": settings.store_region}
+    if settings.store_access_key and settings.store_secret_key:
+        config["access_key_id"] = settings.store_access_key
+        config["secret_access_key"] = settings.store_secret_key.get_secret_value()
+    elif not settings.store_ambient_credentials:  # with no keys, obstore asks the instance metadata address
+        raise Refusal(
+            "S3 needs SEQUESTER_STORE_ACCESS_KEY and SEQUESTER_STORE_SECRET_KEY. To use the AWS_* variables or this "
+            "machine's own role instead, set SEQUESTER_STORE_AMBIENT_CREDENTIALS=true."
+        )
+    if endpoint := settings.store_endpoint:
+        if not endpoint.startswith(("http://", "https://")):
+            raise Refusal("SEQUESTER_STORE_ENDPOINT: write a URL, such as https://s3.example.org.")
+        config["endpoint"] = endpoint.rstrip("/")
+    return objects.S3Store(
+        url.netloc,
+        prefix=url.path.strip("/") or None,
+        config=config,
+        # The default of 30 s covers a whole download, however large.
+        client_options={"allow_http": (endpoint or "").startswith("http://"), "timeout": "1d", "read_timeout": "60s"},
+        retry_config={"max_retries": 5, "retry_timeout": timedelta(seconds=30)},
+    )
+
+
+@contextmanager
+def _reaching() -> Iterator[None]:
+    try:
+        yield
+    except BaseError as error:
+        raise Outage("The blob store does not answer, or refuses this server. Try again in a moment.") from error
+
+
+class S3Store(Store):
+    def __init__(self, folder: Path, bucket: objects.S3Store) -> None:
+        super().__init__(folder, durable=True)  # a copy torn by a power cut would be trusted
+        self.bucket = bucket
+        self.users = folder / "users"
+        self.users.mkdir(exist_ok=True)
+
+    def path(self, blob: str) -> Path:
+        if not self._touch(blob):
+            self._download(blob)
+        return self._place(blob)
+
+    def fetch(self, blobs: Iterable[str]) -> None:
+        with ThreadPoolExecutor(THREADS) as pool:
+            list(pool.map(self.path, set(blobs)))
+
+    def has(self, blob: str) -> bool:
+        if self._modified(f"blobs/{blob}") is None:
+            return False
+        with _reaching():
+            self.bucket.put(f"wanted/{blob}", b"")
+        return self._survives(blob)
+
+    def adopt(self, file: Path, blob: str) -> None:
+        while True:
+            with _reaching():
+                self.bucket.put(f"blobs/{blob}", file, chunk_size=PART, max_concurrency=4)
+            if self._survives(blob):
+                return super().adopt(file, blob)
+
+    def blobs(self) -> Iterator[Blob]:
+        with _reaching():
+            for batch in self.bucket.list("blobs", chunk_size=1000):
+                for entry in batch:
+                    if HASH.fullmatch(name := entry["path"].removeprefix("blobs/")):
+                        yield Blob(name, entry["size"], entry["last_modified"])
+
+    def remove(self, blob: str, *, unused_since: datetime | None = None) -> bool:
+        """For one caller at a time."""
+        with _reaching():
+            self.bucket.put(f"removing/{blob}", b"")
+            stored, wanted = self._modified(f"blobs/{blob}"), self._modified(f"wanted/{blob}")
+            # S3 rounds times down to a second.
+            used = stored and max(stored, wanted or stored) + timedelta(seconds=1)
+            if unused := used is not None and (unused_since is None or used <= unused_since):
+                self.bucket.delete(f"blobs/{blob}")
+                self.bucket.delete(f"wanted/{blob}")
+                super().remove(blob, unused_since=unused_since)
+            self.bucket.delete(f"removing/{blob}")
+        return unused
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        with tempfile.NamedTemporaryFile(dir=self.users) as mark, locked(Path(mark.name)):
+            yield
+
+    def trim(self, budget: int) -> None:
+        """The least recently used go first. What is in use stays, even over the budget."""
+        unused_since = min([datetime.now(UTC) - RECENT, *self._uses()])
+        for blob in sorted(super().blobs(), key=lambda blob: blob.modified, reverse=True):
+            if (budget := budget - blob.size) < 0 and blob.modified < unused_since:
+                super().remove(blob.hash, unused_since=unused_since)
+
+    def _uses(self) -> Iterator[datetime]:
+        """When each `in_use` block began, in any process."""
+        for mark in self.users.iterdir():
+            with suppress(FileNotFoundError):
+                began = datetime.fromtimestamp(mark.stat().st_mtime, UTC)
+                if began > datetime.now(UTC) - RECENT or is_held(mark):
+                    yield began
+                else:
+                    mark.unlink()
+
+    def _download(self, blob: str) -> None:
+        digest = hashlib.sha256()
+        with tempfile.TemporaryDirectory(dir=self.incoming) as folder:
+            with _reaching(), (draft := Path(folder, blob)).open("wb") as file:
+                for chunk in self.bucket.get(f"blobs/{blob}").stream(min_chunk_size=CHUNK):
+                    digest.update(chunk)
+                    file.write(chunk)
+            if digest.hexdigest() != blob:
+                raise DamagedBlob(f"The bucket's blobs/{blob} does not match its hash. Restore it from a backup.")
+            super().adopt(draft, blob)
+
+    def _survives(self, blob: str) -> bool:
+        while (began := self._modified(f"removing/{blob}")) and datetime.now(UTC) - began < REMOVAL:
+            time.sleep(0.1)
+        return self._modified(f"blobs/{blob}") is not None
+
+    def _modified(self, key: str) -> datetime | None:
+        with _reaching(), suppress(FileNotFoundError):
+            return self.bucket.head(key)["last_modified"]
+        return None
