@@ -6,7 +6,13 @@ from sequester.store import Store
 from tests.support import unavailable
 from tests.support.challenges import Small
 
-pytest_plugins = ["tests.support.engine", "tests.support.services", "tests.support.servers", "tests.support.browser"]
+pytest_plugins = [
+    "tests.support.engine",
+    "tests.support.services",
+    "tests.support.servers",
+    "tests.support.people",
+    "tests.support.browser",
+]
 
 SHARED = Path(__file__).parents[2] / "shared"
 

@@ -1,19 +1,20 @@
 """Puts the pages and their files into the application."""
 
 from pathlib import Path
+from urllib.parse import quote, urlencode, urlunsplit
 
 from fastapi import Depends, FastAPI, Request, Response
+from fastapi.responses import RedirectResponse
 from fastapi.staticfiles import StaticFiles
 
-from sequester.accounts import service as accounts
-from sequester.accounts.api import Credential
-from sequester.infra.http import Db
+from sequester.accounts import browser
+from sequester.accounts.api import Visitor
 from sequester_web import public
 from sequester_web.rendering import render
 
 
-def _note_user(request: Request, token: Credential, db: Db) -> None:
-    request.state.user = accounts.authenticate(db, token)
+async def _note_user(request: Request, user: Visitor) -> None:
+    request.state.user, request.state.csrf = user, browser.csrf(request)
 
 
 def install(app: FastAPI) -> None:
@@ -23,4 +24,7 @@ def install(app: FastAPI) -> None:
 
 
 def error_page(request: Request, status: int, message: str) -> Response:
+    if status == 401 and request.method == "GET" and "authorization" not in request.headers:
+        here = urlunsplit(("", "", quote(request.scope["path"]), request.url.query, ""))
+        return RedirectResponse(f"/sign-in?{urlencode({'next': here})}", 303)
     return render(request, "error.html", status=status, message=message)

@@ -26,7 +26,7 @@ from sequester.spec.metrics import RATERS
 from sequester.submissions import progress, records
 from sequester.submissions.models import Run, Status, StoredEvidence, Submission
 from sequester.values import Dataset, Picture, Ratings
-from sequester_worker import pipeline, samples
+from sequester_worker import mailing, pipeline, samples
 from sequester_worker.judges.load import forget
 from sequester_worker.judges.model import Judge
 from sequester_worker.sandbox.run import Container, Result
@@ -211,5 +211,7 @@ TASKS: dict[str, Callable[..., None]] = {
     "score": score,
     "standings": update_standings,
     "rescore": rescore,
+    "mail": mailing.send,
 }
-NEVER_GIVEN_UP = ("standings", "rescore")  # nobody could be told why, and a board must not stay behind for good
+# A board must not stay behind for good, and nobody could be told why. Mail gives up by itself.
+NEVER_GIVEN_UP = ("standings", "rescore", "mail")

@@ -1,1 +1,1 @@
-"""People and their API tokens."""
+"""People, their passwords, sessions and API tokens, and the links that are mailed to them."""

@@ -13,7 +13,7 @@ from sqlalchemy import select
 from sequester.infra import workers
 from sequester.infra.database import CONNECTIONS
 from sequester.infra.http import API, in_transaction
-from sequester.server import errors
+from sequester.server import errors, welcome
 from sequester.server.guards import Guards
 from sequester_web import site
 
@@ -34,7 +34,9 @@ WAKE_SECONDS = 1
 log = logging.getLogger(__name__)
 
 
-def create_app() -> FastAPI:
+def create_app(address: str = "") -> FastAPI:
+    """`address` is the URL that it will listen at."""
+    welcome.check_settings()
     app = FastAPI(
         title="Sequester",
         version=version("sequester"),
@@ -43,6 +45,7 @@ def create_app() -> FastAPI:
         redoc_url=None,
         lifespan=_lifespan,
     )
+    app.state.address = address
     app.state.seats = asyncio.Semaphore(CONNECTIONS - 4)
     app.add_api_route("/healthz", _health, include_in_schema=False)
     for module in ROUTES:
@@ -59,7 +62,8 @@ async def _health() -> dict[str, str]:
 
 
 @asynccontextmanager
-async def _lifespan(_: FastAPI) -> AsyncIterator[None]:
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    await in_transaction(lambda db: welcome.offer_first_account(db, app.state.address))
     waker = asyncio.create_task(_keep_waking())
     yield
     waker.cancel()

@@ -3,7 +3,10 @@
 import re
 
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from sequester.accounts import browser
 
 MAX_BODY = 1 << 20
 STREAMED = re.compile(
@@ -14,6 +17,17 @@ HEADERS = [
     (b"x-content-type-options", b"nosniff"),
     (b"referrer-policy", b"same-origin"),
 ]
+
+
+def _headers(request: Request) -> list[tuple[bytes, bytes]]:
+    """A route's own header of the same name wins."""
+    headers, path = list(HEADERS), request.scope["path"]
+    if not path.startswith("/static/"):
+        personal = "authorization" in request.headers or browser.csrf(request) or path.startswith("/link/")
+        headers += [(b"cache-control", b"no-store" if personal else b"no-cache"), (b"vary", b"Authorization, Cookie")]
+    if browser.is_secure(request):
+        headers.append((b"strict-transport-security", b"max-age=31536000"))
+    return headers
 
 
 class Guards:
@@ -36,7 +50,8 @@ class Guards:
         async def guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
                 own = dict(message.get("headers", ()))
-                message["headers"] = [*message.get("headers", ()), *(pair for pair in HEADERS if pair[0] not in own)]
+                added = [pair for pair in _headers(Request(scope)) if pair[0] not in own]
+                message["headers"] = [*message.get("headers", ()), *added]
             await send(message)
 
         return await self.app(scope, receive if STREAMED.fullmatch(scope["path"]) else limited, guarded)

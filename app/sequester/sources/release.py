@@ -15,6 +15,7 @@ from sequester.infra.blobs import store
 from sequester.sources import service as sources
 from sequester.spec.datasets import Release
 from sequester.store import CHUNK
+from sequester.teams import terms
 from sequester.teams.roles import Viewer
 from sequester.values import Dataset
 
@@ -40,6 +41,7 @@ def files(db: Session, viewer: Viewer, name: str) -> dict[str, str]:
     states = {phase.state for phase in challenges.phases(db, challenge) if phase.spec.dataset == name}
     if states == {"upcoming"} and not viewer.organizes:
         raise Forbidden(f"{name} is released when its phase opens.")
+    terms.require(db, viewer)
     source = sources.get(db, challenge, challenge.sources[f"datasets.{name}"])
     dataset = sources.dataset(source.facts["content"])
     if release == "everything":

@@ -1,0 +1,32 @@
+"""Argon2id."""
+
+import secrets
+import threading
+import unicodedata
+from functools import cache
+
+from pwdlib import PasswordHash
+
+_argon2 = PasswordHash.recommended()
+_turns = threading.Semaphore(4)  # each hash takes 64 MiB
+
+
+def _bytes(password: str) -> bytes:
+    return unicodedata.normalize("NFKC", password).encode()  # keyboards differ in how they compose accents
+
+
+def hashed(password: str) -> str:
+    with _turns:
+        return _argon2.hash(_bytes(password))
+
+
+@cache
+def _decoy() -> str:
+    return hashed(secrets.token_hex())
+
+
+def matches(password: str, stored: str | None) -> bool:
+    """Takes as long where there is no account or no password."""
+    against = stored or _decoy()
+    with _turns:
+        return _argon2.verify(_bytes(password), against)
