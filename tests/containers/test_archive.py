@@ -15,7 +15,7 @@ import zstandard
 from sequester.containers import tars
 from sequester.containers.archive import looks_like_archive, read_archive
 from sequester.containers.build import layer_bytes, write_archive
-from sequester.containers.image import Image, ImageLimits, assemble
+from sequester.containers.image import Image, ImageLimits, verify
 from sequester.containers.local import saved
 from sequester.errors import Refusal, TooLarge
 from sequester.packing import pack, unpack
@@ -167,11 +167,9 @@ def test_predictions_are_not_taken_for_an_image(upload, store, content):
     ("limits", "advice"),
     [(ImageLimits(size=100), "is over"), (ImageLimits(unpacked=25_000), "unpacks to"), (ImageLimits(layers=2), "RUN")],
 )
-def test_limits_hold_also_for_layers_that_were_seen_before(upload, store, limits, advice):
-    for _ in range(2):
-        with pytest.raises(TooLarge, match=advice):
-            read_archive(upload(containerd("amd64")), store, limits)
-        read_archive(upload(containerd("amd64")), store)
+def test_an_image_over_a_limit_is_refused(upload, store, limits, advice):
+    with pytest.raises(TooLarge, match=advice):
+        read_archive(upload(containerd("amd64")), store, limits)
 
 
 def test_memory_does_not_grow_with_the_archive(tmp_path, store):
@@ -184,17 +182,14 @@ def test_memory_does_not_grow_with_the_archive(tmp_path, store):
     assert image.unpacked > 100 << 20 and peak < 10 << 20
 
 
-def test_a_verified_layer_is_not_read_again(store, monkeypatch):
+def test_a_known_layer_is_not_read_again(store, monkeypatch):
     pushed = store.put(config()), [store.put(gzip.compress(layer, mtime=0)) for layer in LAYERS]
-    first = assemble(*pushed, store)
+    first = verify(*pushed, store.path)
     monkeypatch.delattr(tars, "decompressed")
-    assert assemble(*pushed, store) == first
-
-
-@pytest.mark.parametrize("blob", ["0" * 64, "../layers"])
-def test_a_blob_that_was_not_uploaded_is_refused(store, blob):
-    with pytest.raises(Refusal, match="has not been uploaded"):
-        assemble(store.put(config()), [blob] * 3, store)
+    known = {layer.blob: layer for layer in first.layers}
+    assert verify(*pushed, store.path, known=known) == first
+    with pytest.raises(TooLarge, match="unpacks to"):
+        verify(*pushed, store.path, ImageLimits(unpacked=25_000), known)
 
 
 def test_the_same_files_give_the_same_archive(tmp_path):

@@ -19,6 +19,7 @@ from sequester.leaderboards import standings
 from sequester.pinning import materialized
 from sequester.registry import service as registry
 from sequester.revisions import rescoring
+from sequester.sources import samples
 from sequester.sources import service as sources
 from sequester.sources.models import Source
 from sequester.spec.datasets import DatasetSpec
@@ -26,7 +27,7 @@ from sequester.spec.metrics import RATERS
 from sequester.submissions import progress, records
 from sequester.submissions.models import Run, Status, StoredEvidence, Submission
 from sequester.values import Dataset, Picture, Ratings
-from sequester_worker import mailing, pipeline, samples
+from sequester_worker import mailing, pipeline
 from sequester_worker.judges.load import forget
 from sequester_worker.judges.model import Judge
 from sequester_worker.sandbox.run import Container, Result
@@ -83,10 +84,7 @@ def _record_run(work: Work, submission: Submission, run: Run, result: Result) ->
 
 def sample(work: Work, submission_id: int, plan_id: int) -> None:
     submission, plan = _begin(work, submission_id, plan_id, Status.SAMPLING)
-    if plan.sample:
-        dataset = samples.few(sources.dataset(plan.sample.content), sequences=plan.track.sequences)
-    else:
-        dataset = samples.bundled(work.bench.store, sequences=plan.track.sequences)
+    dataset = samples.sample_of(plan)
     result = _run(work, submission, plan, dataset)
     made = records.run_of(progress.sample_key(submission, plan), result.outputs, dataset, sample=True)
     _record_run(work, submission, made, result)

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from sequester.cli import apply, board, demo, host, local, login, new, organize, score, submit
+from sequester.cli import apply, board, demo, host, images, local, login, new, organize, score, submit
 from sequester.cli.output import say
 from sequester.errors import Refusal
 
@@ -35,6 +35,8 @@ for command in (
 app.command("try")(local.try_locally)
 app.add_typer(host.admin, name="admin")
 app.add_typer(organize.team, name="team")
+app.add_typer(images.images, name="images")
+app.add_typer(images.bases, name="bases")
 app.add_typer(new.app, name="new")
 
 

@@ -1,4 +1,4 @@
-"""`sequester try`: the server's sandbox, judges and metrics, on local data and with no server."""
+"""`sequester try`: the server's sandbox, judges and metrics, on this machine."""
 
 import os
 from pathlib import Path
@@ -8,7 +8,8 @@ import typer
 
 from sequester.cli.host import Device
 from sequester.cli.output import Json, print_cells
-from sequester.cli.submit import Command
+from sequester.cli.submit import Command, Outputs
+from sequester.errors import Refusal
 
 
 def model_cache() -> Path:
@@ -18,14 +19,29 @@ def model_cache() -> Path:
 
 
 def try_locally(
-    file: Annotated[Path, typer.Argument(metavar="challenge.toml")],
-    phase: Annotated[str, typer.Argument(metavar="TRACK/PHASE")],
-    what: Annotated[str, typer.Argument(help="A local image, an image archive, predictions, or baseline:NAME.")],
+    arguments: Annotated[list[str], typer.Argument(metavar="[challenge.toml] TRACK WHAT")],
     command: Command = None,
+    outputs: Outputs = None,
     device: Device = "auto",
     as_json: Json = False,
 ) -> None:
-    """Score an entry on this machine, with no server."""
-    from sequester.cli.trial import trial
+    """Run an entry on this machine.
 
-    print_cells(trial(file, phase, what, command, device), as_json)
+    `try CHALLENGE/TRACK IMAGE` runs an image on the server's public sample, under the track's limits.
+
+    `try challenge.toml TRACK/PHASE WHAT` scores an image, predictions or baseline:NAME, with no server.
+    """
+    match arguments:
+        case [track, image] if not track.endswith(".toml"):
+            from sequester.cli.rehearsal import rehearse
+
+            rehearse(track, image, command, outputs, device, as_json)
+        case [file, phase, what] if outputs is None:
+            from sequester.cli.trial import trial
+
+            print_cells(trial(Path(file), phase, what, command, device), as_json)
+        case _:
+            raise Refusal(
+                "Write `sequester try CHALLENGE/TRACK IMAGE [--outputs DIR]`, "
+                "or `sequester try challenge.toml TRACK/PHASE WHAT`."
+            )

@@ -1,6 +1,8 @@
 """A team's commands."""
 
+import math
 import shlex
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,7 +16,8 @@ from sequester.errors import Refusal
 if TYPE_CHECKING:
     from sequester.client import Client
 
-What = Annotated[str, typer.Argument(help="A local image, an image archive, or predictions.")]
+What = Annotated[str | None, typer.Argument(help="A local or pushed image, an image archive, or predictions.")]
+Outputs = Annotated[Path | None, typer.Option(metavar="DIR", help="Save the outputs of the sample run here.")]
 Command = Annotated[str | None, typer.Option(help="What to run in place of the image's entrypoint.")]
 Wait = Annotated[bool, typer.Option("--wait", help="Wait for the result.")]
 LOG_LINES = 30
@@ -27,6 +30,28 @@ def split_command(command: str | None) -> list[str] | None:
         raise Refusal(f"--command: {error}.") from error
 
 
+def prepare_folder(folder: Path | None) -> None:
+    if folder is None:
+        return
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise Refusal(f"Cannot make the folder {folder}: {error.strerror}.") from error
+    if any(folder.iterdir()):
+        raise Refusal(f"{folder} is not empty. Name another folder.")
+
+
+def unused(target: Path) -> Path:
+    if target.exists():
+        raise Refusal(f"{target} exists. Name another file.")
+    return target
+
+
+def passed(seconds: float, peak_memory: int | None) -> str:
+    memory = f"{peak_memory / 2**20:,.0f} MiB" if peak_memory else "not measured, as it ended too soon"
+    return f"The sample run passed in {seconds:.1f} s. Peak memory: {memory}."
+
+
 def is_predictions(what: str) -> bool:
     from sequester.containers.archive import looks_like_archive
 
@@ -36,13 +61,22 @@ def is_predictions(what: str) -> bool:
 
 def submit(
     phase: PhaseName,
-    what: What,
     name: Annotated[str, typer.Option(help="The algorithm's name. Its latest scored submission is its entry.")],
     external_data: Annotated[str, typer.Option(help="The pretrained models and outside data used, or `none`.")],
+    what: What = None,
+    description: Annotated[str, typer.Option(help="A few words on the method.")] = "",
+    base: Annotated[
+        str | None, typer.Option(help="In place of WHAT: a base that the challenge offers, or an image archive.")
+    ] = None,
+    add: Annotated[
+        list[str] | None,
+        typer.Option(metavar="DIR[:PLACE]", help="Files to put on the base, by default in /app. Needs no Docker."),
+    ] = None,
     command: Command = None,
     sample_only: Annotated[
         bool, typer.Option("--sample-only", help="Stop after the free run on public images.")
     ] = False,
+    outputs: Outputs = None,
     baseline: Annotated[bool, typer.Option("--baseline", help="As an organizer: add an unranked row.")] = False,
     wait: Wait = False,
     as_json: Json = False,
@@ -50,25 +84,35 @@ def submit(
     """Send a container or predictions, and enter them."""
     from sequester.client import Place
 
+    if (what is None) == (base is None) or bool(base) != bool(add):
+        raise Refusal("Give either WHAT (an image or predictions), or both --base and --add.")
+    if outputs and not sample_only:
+        raise Refusal("--outputs saves what the sample run wrote. Pass --sample-only too.")
+    prepare_folder(outputs)
+    what = what or base or ""
     client, place, arguments = connect(), Place.of(phase), split_command(command)
     client.get(f"{place.path}/submissions", limit=1)  # a wrong name or token is refused before a long upload
     image = predictions = None
     with step(f"Sending {what}") as progress:
-        if is_predictions(what):
+        if not base and is_predictions(what):
             predictions = client.send_predictions(place.challenge, Path(what), progress)
         else:
-            image = client.send_image(place.challenge, what, progress)
+            image = client.send_image(place.challenge, what, progress, add or ())
     submission = client.submit(
         phase,
         name=name,
         external_data=external_data,
+        description=description,
         image=image,
         predictions=predictions,
         command=arguments,
         sample_only=sample_only,
         baseline=baseline,
     )
-    _report(_awaited(client, submission) if wait else submission, as_json)
+    _report(_awaited(client, submission) if wait or sample_only else submission, as_json)
+    if outputs:
+        client.download_sample_outputs(submission["id"], outputs)
+        say(f"Saved its outputs in {outputs}.")
 
 
 def status(number: Annotated[int, typer.Argument(metavar="ID")], wait: Wait = False, as_json: Json = False) -> None:
@@ -109,7 +153,10 @@ def _report(submission: dict[str, Any], as_json: bool) -> None:
     if failed:
         raise Refusal(f"Submission {submission['id']} failed ({submission['failure']}). {submission['advice']}")
     if submission["status"] == "scored" and submission["sample_only"]:
-        say("The sample run passed.")
+        run = submission["runs"][-1]
+        say(passed(run["seconds"], run["peak_memory"]))
+        if run["projected_seconds"]:
+            say(f"At that pace, a full run would take {timedelta(seconds=math.ceil(run['projected_seconds']))}.")
     elif submission["status"] == "scored" and submission["cells"] is None:
         say(f"{_state(submission)} {submission['advice'] or 'Its score is sealed, or is being computed again.'}")
     else:
@@ -150,8 +197,6 @@ def retire(phase: PhaseName, name: str) -> None:
 
 def download(challenge: str, dataset: str, target: Annotated[Path | None, typer.Argument()] = None) -> None:
     """Save a released dataset as a zip."""
-    target = target or Path(f"{dataset}.zip")
-    if target.exists():
-        raise Refusal(f"{target} exists. Name another file.")
+    target = unused(target or Path(f"{dataset}.zip"))
     connect().download(challenge, dataset, target)
     say(f"Saved {target}.")

@@ -12,7 +12,7 @@ from sequester.cli.output import say
 from sequester.cli.progress import step
 from sequester.cli.submit import is_predictions, split_command
 from sequester.client.applying import LocalSource
-from sequester.containers.local import opened
+from sequester.containers.local import stored
 from sequester.errors import Problems, Refusal
 from sequester.formats.datasets import import_dataset
 from sequester.formats.predictions import read_predictions
@@ -58,7 +58,7 @@ class _Trial:
         with ExitStack() as stack, step(f"Running {what}"):
             entrant: Container | str = what.removeprefix("baseline:")
             if entrant == what:
-                image, _ = stack.enter_context(opened(what, bench.store))
+                image = stored(what, bench.store)
                 engine = stack.enter_context(find_engine(self.folder / "engine"))
                 entrant = Container(image, split_command(command))
                 bench = replace(bench, host=Host(engine, self.folder / "work", bench.device))

@@ -20,6 +20,10 @@ def challenge_path(challenge: str) -> str:
     return f"/challenges/{quote(challenge, safe='')}"
 
 
+def _base_path(challenge: str, name: str) -> str:
+    return f"{challenge_path(challenge)}/bases/{quote(name, safe='')}"
+
+
 class Place(NamedTuple):
     challenge: str
     track: str
@@ -43,30 +47,65 @@ class Client(Connection):
     def uploader(self, challenge: str) -> Uploader:
         return Uploader(self, challenge_path(challenge))
 
-    def send_image(self, challenge: str, what: str | Path, progress: Progress = quiet) -> str:
-        """Sends an archive or a local image, without the layers that the team sent before. Returns its digest."""
-        from sequester.containers.local import opened
+    def send_image(
+        self, challenge: str, what: str | Path, progress: Progress = quiet, add: Sequence[str | Path] = ()
+    ) -> str:
+        """Sends an archive or a local image, without the layers that the server has. Returns its digest.
 
-        with opened(what) as (image, store):
-            self.uploader(challenge).send_blobs({blob: store.path(blob) for blob in image.blobs}, progress)
-        parts = {"config": image.config, "layers": [layer.blob for layer in image.layers]}
-        return str(self.post(f"{challenge_path(challenge)}/images", parts)["digest"])
+        `what` may also name a pushed image. With `add`, it is the base, which may be one that the challenge offers.
+        """
+        from sequester.client.images import send
+
+        return send(self.uploader(challenge), str(what), [str(each) for each in add], progress)
+
+    def images(self, challenge: str) -> list[Json]:
+        return list(self.pages(f"{challenge_path(challenge)}/images"))
+
+    def image(self, challenge: str, reference: str) -> Json:
+        return dict(self.get(f"{challenge_path(challenge)}/images/{quote(reference)}"))
+
+    def delete_image(self, challenge: str, reference: str) -> None:
+        self.request("DELETE", f"{challenge_path(challenge)}/images/{self.image(challenge, reference)['digest']}")
+
+    def storage(self, challenge: str) -> Json:
+        return dict(self.get(f"{challenge_path(challenge)}/storage"))
+
+    def prune(self, challenge: str) -> Json:
+        return dict(self.post(f"{challenge_path(challenge)}/storage/prune"))
+
+    def bases(self, challenge: str) -> list[Json]:
+        return list(self.pages(f"{challenge_path(challenge)}/bases"))
+
+    def offer_base(self, challenge: str, name: str, image: str) -> Json:
+        return dict(self.request("PUT", _base_path(challenge, name), json={"image": image}).json())
+
+    def withdraw_base(self, challenge: str, name: str) -> None:
+        self.get(_base_path(challenge, name))
+        self.request("DELETE", _base_path(challenge, name))
+
+    def download_base(self, challenge: str, name: str, target: Path) -> None:
+        self.save(f"{_base_path(challenge, name)}/archive", target)
 
     def send_predictions(self, challenge: str, path: Path, progress: Progress = quiet) -> str:
         """Sends a file, or a folder as a zip. Returns the upload's name."""
+        from sequester.formats import bundles
+
         if not path.exists():
             raise Refusal(f"There is no file or folder {path}.")
-        if path.is_file() and path.suffix.lower() != ".txt":
+        if path.is_file() and (bundles.is_zip(path) or bundles.starts_with(path, b"[", b"{")):
             return self.uploader(challenge).upload(path, progress=progress)
-        # A text file's name says which image it is about, and an upload has none.
-        files, root = ([path], path.parent) if path.is_file() else (sorted(path.rglob("*")), path)
+        # Any other file's name says what it is, or which image it is about, and an upload has none.
+        if path.is_file():
+            files = {path.name if path.suffix else f"{path.name}.txt": path}
+        else:
+            files = {file.relative_to(path).as_posix(): file for file in sorted(path.rglob("*")) if file.is_file()}
         with tempfile.TemporaryDirectory() as folder:
             packed = Path(folder, "predictions.zip")
             with zipfile.ZipFile(
                 packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
             ) as archive:
-                for file in filter(Path.is_file, files):
-                    archive.write(file, file.relative_to(root))
+                for name, file in files.items():
+                    archive.write(file, name)
             return self.uploader(challenge).upload(packed, progress=progress)
 
     def submit(
@@ -75,6 +114,7 @@ class Client(Connection):
         *,
         name: str,
         external_data: str,
+        description: str = "",
         image: str | None = None,
         predictions: str | None = None,
         command: Sequence[str] | None = None,
@@ -83,7 +123,7 @@ class Client(Connection):
     ) -> Json:
         """`image` comes from `send_image`, and `predictions` from `send_predictions`."""
         body = {"name": name, "external_data": external_data, "image": image, "predictions": predictions}
-        options = {"command": command, "sample_only": sample_only, "baseline": baseline}
+        options = {"description": description, "command": command, "sample_only": sample_only, "baseline": baseline}
         once = {"Idempotency-Key": secrets.token_hex(16)}
         return dict(self.post(f"{Place.of(phase).path}/submissions", body | options, headers=once))
 
@@ -116,14 +156,14 @@ class Client(Connection):
         return dict(self.get(f"{Place.of(phase).path}/leaderboard/details"))
 
     def download(self, challenge: str, dataset: str, target: Path) -> None:
-        """Writes a released dataset as a zip, under its name only once it is whole."""
-        path, part = f"{challenge_path(challenge)}/datasets/{quote(dataset, safe='')}/download", Path(f"{target}.part")
-        self.get(challenge_path(challenge))
-        with self.http.stream("GET", path) as response:
-            self.checked(response)
-            with part.open("wb") as file:
-                file.writelines(response.iter_bytes())
-        part.replace(target)
+        """Writes a released dataset as a zip."""
+        self.save(f"{challenge_path(challenge)}/datasets/{quote(dataset, safe='')}/download", target)
+
+    def download_sample_outputs(self, number: int, folder: Path) -> None:
+        with tempfile.TemporaryDirectory() as scratch:
+            self.save(f"/submissions/{number}/sample-outputs", Path(scratch, "outputs.zip"))
+            with zipfile.ZipFile(Path(scratch, "outputs.zip")) as archive:
+                archive.extractall(folder)
 
     def create_team(self, challenge: str, name: str) -> Json:
         return dict(self.once("POST", f"{challenge_path(challenge)}/teams", json={"name": name}).json())

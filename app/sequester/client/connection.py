@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import httpx
@@ -9,13 +10,17 @@ import httpx
 from sequester.errors import Refusal, Unavailable
 
 PATIENCE_SECONDS = 120  # long enough for a restart of the server or its database
-PASSING = (423, 502, 503, 504)
+PASSING = (502, 503, 504)
 
 
 class ServerRefusal(Refusal):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
+
+
+class Busy(Unavailable):
+    pass
 
 
 class Connection:
@@ -51,6 +56,8 @@ class Connection:
             message = response.json()["error"]["message"]
         except (ValueError, KeyError, TypeError):
             message = f"{self.url} answered {response.status_code} {response.reason_phrase}. Is it a Sequester server?"
+        if response.status_code == 423:
+            raise Busy(message)
         raise Unavailable(message) if response.status_code in PASSING else ServerRefusal(response.status_code, message)
 
     def is_up(self) -> bool:
@@ -71,6 +78,9 @@ class Connection:
         while True:
             try:
                 return self.once(method, path, **options)
+            except Busy:  # with an earlier try of this request, which may take minutes
+                time.sleep(1)
+                pauses = self.pauses()
             except Unavailable:
                 if (pause := next(pauses, None)) is None:
                     raise
@@ -82,6 +92,21 @@ class Connection:
     def post(self, path: str, body: object = None, **options: Any) -> Any:
         response = self.request("POST", path, json=body, **options)
         return response.json() if response.content else None
+
+    def save(self, path: str, target: Path) -> None:
+        """Writes the answer to a file, which gets its name only once it is whole."""
+        part = Path(f"{target}.part")
+        try:
+            with self.http.stream("GET", path) as response:
+                self.checked(response)
+                with part.open("wb") as file:
+                    file.writelines(response.iter_bytes())
+        except httpx.TransportError as error:
+            part.unlink(missing_ok=True)
+            raise Unavailable(f"The download from {self.url} failed: {error}. Try again.") from error
+        except OSError as error:
+            raise Refusal(f"Cannot write {target}: {error.strerror}.") from error
+        part.replace(target)
 
     def pages(self, path: str, **params: Any) -> Iterator[Any]:
         page = self.get(path, limit=500, **params)

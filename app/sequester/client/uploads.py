@@ -1,12 +1,12 @@
 """Sends files: by tus, so that a broken connection resumes, and by hash, so that nothing is sent twice."""
 
-import tarfile
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from sequester.client.connection import Connection, ServerRefusal
+from sequester.containers.parts import Part, Unsent, hash_of
 from sequester.errors import Refusal, Unavailable
 
 Progress = Callable[[int, int], None]  # done, total
@@ -26,23 +26,23 @@ class Uploader:
         """`challenge` is its path in the API."""
         self.connection, self.challenge = connection, challenge
 
-    def upload(self, file: Path, key: str | None = None, progress: Progress = quiet) -> str:
-        """The upload's name. With `key`, the hash of the content, it goes on from where an earlier call stopped."""
-        size = file.stat().st_size
-        headers = {"Upload-Length": str(size)}
-        if size <= SMALL:
-            options = {"headers": BYTES | headers, "content": file.read_bytes()}
+    def upload(self, file: Path | Part, key: str | None = None, progress: Progress = quiet) -> str:
+        """The upload's name. It goes on from where an earlier call stopped, by `key`, the hash of the content."""
+        part = _part(file)
+        headers = {"Upload-Length": str(part.size)}
+        if part.size <= SMALL:
+            options = {"headers": BYTES | headers, "content": part.read()}
         else:
-            options = {"headers": TUS | headers | ({"Upload-Key": key} if key else {})}
+            options = {"headers": TUS | headers | {"Upload-Key": key or hash_of(part.chunks())}}
         started = self.connection.request("POST", f"{self.challenge}/uploads", **options)
         name = started.headers["Location"].rpartition("/")[2]
-        self._continue(f"{self.challenge}/uploads/{name}", file, int(started.headers["Upload-Offset"]), progress)
+        self._continue(f"{self.challenge}/uploads/{name}", part, int(started.headers["Upload-Offset"]), progress)
         return name
 
-    def _continue(self, path: str, file: Path, offset: int, progress: Progress) -> None:
-        size, pauses = file.stat().st_size, self.connection.pauses()
+    def _continue(self, path: str, part: Part, offset: int, progress: Progress) -> None:
+        size, pauses = part.size, self.connection.pauses()
         while offset < size:
-            headers, content = BYTES | {"Upload-Offset": str(offset)}, _chunks(file, offset, size, progress)
+            headers, content = BYTES | {"Upload-Offset": str(offset)}, _chunks(part, offset, progress)
             try:
                 answer = self.connection.once("PATCH", path, headers=headers, content=content)
             except (Unavailable, ServerRefusal) as error:
@@ -55,49 +55,58 @@ class Uploader:
             offset = reached
         progress(size, size)
 
-    def missing(self, blobs: list[str]) -> list[str]:
-        path = f"{self.challenge}/blobs/missing"
+    def missing(self, blobs: list[str], kind: str = "blobs") -> list[str]:
+        path = f"{self.challenge}/{kind}/missing"
         some = (blobs[start : start + 10_000] for start in range(0, len(blobs), 10_000))
         return [blob for each in some for blob in self.connection.post(path, {"blobs": each})["blobs"]]
 
-    def send_blobs(self, files: Mapping[str, Path], progress: Progress = quiet) -> None:
+    def send_blobs(self, files: Mapping[str, Path | Part], progress: Progress = quiet, kind: str = "blobs") -> None:
         """Sends those of the files, which are by hash, that the server lacks. Small ones travel in bundles."""
-        sizes = {blob: files[blob].stat().st_size for blob in self.missing(list(files))}
+        parts = {blob: _part(files[blob]) for blob in self.missing(list(files), kind)}
+        sizes = {blob: part.size for blob, part in parts.items()}
         sent, total = 0, sum(sizes.values())
         for parcel in _parcels(sizes):
 
             def report(done: int, _: int, before: int = sent) -> None:
                 progress(min(before + done, total), total)
 
-            if set(self._send({blob: files[blob] for blob in parcel}, report)) != set(parcel):
-                raise Refusal(f"{files[parcel[0]]} or a file near it changed while it was being sent. Try again.")
+            if set(self._send({blob: parts[blob] for blob in parcel}, report)) != set(parcel):
+                raise Refusal(f"{parts[parcel[0]].file} or a file near it changed while it was being sent. Try again.")
             sent += sum(sizes[blob] for blob in parcel)
 
-    def _send(self, files: dict[str, Path], progress: Progress) -> list[str]:
+    def send_image(self, image: Unsent, progress: Progress = quiet) -> str:
+        self.send_blobs(image.parts, progress, "images")
+        parts = {"config": image.config, "layers": image.layers}
+        return str(self.connection.post(f"{self.challenge}/images", parts)["digest"])
+
+    def _send(self, parts: dict[str, Part], progress: Progress) -> list[str]:
         with tempfile.TemporaryDirectory() as folder:
-            key, file = next(iter(files.items())) if len(files) == 1 else (None, Path(folder, "bundle.tar"))
-            if key is None:
-                with tarfile.open(file, "w", dereference=True) as bundle:
-                    for blob, path in files.items():
-                        bundle.add(path, blob)
+            key, file = next(iter(parts.items())) if len(parts) == 1 else (None, _bundle(parts, Path(folder, "bundle")))
             body = {"upload": self.upload(file, key, progress), "bundle": key is None}
-        try:
-            return list(self.connection.post(f"{self.challenge}/blobs", body)["blobs"])
-        except ServerRefusal as refusal:
-            if refusal.status != 404:
-                raise
-        # The upload is gone, so an earlier try of this request got through and only its answer was lost.
-        return list(files.keys() - self.missing(list(files)))
+        return list(self.connection.post(f"{self.challenge}/blobs", body)["blobs"])
 
 
-def _chunks(file: Path, offset: int, size: int, progress: Progress) -> Iterator[bytes]:
-    with file.open("rb") as source:
-        source.seek(offset)
-        while source.tell() < min(size, offset + REQUEST):
-            if not (chunk := source.read(1 << 20)):
-                raise Refusal(f"{file} changed while it was being sent. Try again.")
-            yield chunk
-            progress(source.tell(), size)
+def _part(file: Path | Part) -> Part:
+    return Part.whole(file) if isinstance(file, Path) else file
+
+
+def _bundle(parts: Mapping[str, Part], path: Path) -> Part:
+    from sequester.containers.build import END, member
+
+    with path.open("wb") as bundle:
+        for blob, part in parts.items():
+            bundle.writelines(member(blob, part.size, part.chunks()))
+        bundle.write(END)
+    return Part.whole(path)
+
+
+def _chunks(part: Part, offset: int, progress: Progress) -> Iterator[bytes]:
+    last = offset + REQUEST
+    for chunk in part.chunks(offset):
+        yield chunk
+        progress(offset := offset + len(chunk), part.size)
+        if offset >= last:
+            return
 
 
 def _parcels(sizes: Mapping[str, int]) -> Iterator[list[str]]:

@@ -1,6 +1,5 @@
 """Reads what `docker save`, podman and skopeo write, and says what to do about anything else."""
 
-import hashlib
 import posixpath
 import re
 import tempfile
@@ -10,6 +9,7 @@ from pathlib import Path
 from sequester.containers import tars
 from sequester.containers.image import LIMITS, Image, ImageLimits, too_large, verify
 from sequester.containers.manifests import SAVE, pick
+from sequester.containers.parts import Part, Unsent, hash_of
 from sequester.errors import Refusal
 from sequester.store import Store
 
@@ -45,18 +45,31 @@ def read_archive(path: Path, store: Store, limits: ImageLimits = LIMITS) -> Imag
     """Puts the image's config and layers in the store. A refused archive adds no blob."""
     with tempfile.TemporaryDirectory(dir=store.incoming) as name:
         folder = Path(name)
-        try:
-            start = _start(path)
-            if not tars.is_tar(start):
-                raise Refusal(_mistake(start) or f"This file is not an image archive. Make one with {SAVE}.")
-            files = _unpack(path, folder, limits)
-        except tars.Damaged as error:
-            raise Refusal(f"The archive is damaged: {error}. Run {SAVE} again, and send the whole file.") from error
-        config, layers = pick(files)
-        image = verify(config.name, [layer.name for layer in layers], folder.joinpath, store, limits)
+        found = _find(path, folder, limits, in_place=False)
+        image = verify(found.config, found.layers, folder.joinpath, limits)
         for blob in image.blobs:
             store.adopt(folder / blob, blob)
     return image
+
+
+def find_image(path: Path, scratch: Path, limits: ImageLimits) -> Unsent:
+    """Where the config and layers lie in the archive. Only a compressed archive is unpacked, into `scratch`."""
+    with path.open("rb") as file:
+        plain = tars.is_tar(file.read(tars.BLOCK))
+    return _find(path, scratch, limits, in_place=plain)
+
+
+def _find(path: Path, folder: Path, limits: ImageLimits, *, in_place: bool) -> Unsent:
+    try:
+        start = _start(path)
+        if not tars.is_tar(start):
+            raise Refusal(_mistake(start) or f"This file is not an image archive. Make one with {SAVE}.")
+        names, parts = _members(path, folder, limits, in_place=in_place)
+    except tars.Damaged as error:
+        raise Refusal(f"The archive is damaged: {error}. Run {SAVE} again, and send the whole file.") from error
+    config, layers = pick({name: parts[blob] for name, blob in names.items()})
+    blobs = {part: blob for blob, part in parts.items()}
+    return Unsent(blobs[config], [blobs[part] for part in layers], {blobs[part]: part for part in (config, *layers)})
 
 
 def _start(path: Path) -> bytes:
@@ -68,9 +81,12 @@ def _mistake(start: bytes) -> str | None:
     return next((advice for pattern, advice in MISTAKES.items() if re.match(pattern, start)), None)
 
 
-def _unpack(path: Path, folder: Path, limits: ImageLimits) -> dict[str, Path]:
-    """Each file by its name in the archive. On disk it is named by its hash, so no name can lead outside the folder."""
-    files: dict[str, Path] = {}
+def _members(
+    path: Path, folder: Path, limits: ImageLimits, *, in_place: bool
+) -> tuple[dict[str, str], dict[str, Part]]:
+    """The hash for each name, and the part for each hash. A copy is named by its hash, so none can leave the folder."""
+    files: dict[str, str] = {}
+    parts: dict[str, Part] = {}
     links: dict[str, str] = {}
     size = 0
     with tars.decompressed(path) as stream:
@@ -87,16 +103,16 @@ def _unpack(path: Path, folder: Path, limits: ImageLimits) -> dict[str, Path]:
             elif info.islnk():
                 links[info.name] = tars.normal(info.linkname)
             elif info.isreg():
-                file = files[info.name] = _write(entry.body, folder)
-                if (named := NAMED_BY_HASH.fullmatch(info.name)) and file.name not in named.groups():
+                start = stream.tell() if in_place else 0
+                blob = files[info.name] = hash_of(entry.body) if in_place else _write(entry.body, folder)
+                parts[blob] = Part(path if in_place else folder / blob, start, info.size)
+                if (named := NAMED_BY_HASH.fullmatch(info.name)) and blob not in named.groups():
                     raise tars.Damaged(f"{info.name} does not match its digest")
-    return files | {name: files[target] for name, target in links.items() if target in files}
+    return files | {name: files[target] for name, target in links.items() if target in files}, parts
 
 
-def _write(body: Iterable[bytes], folder: Path) -> Path:
-    digest = hashlib.sha256()
+def _write(body: Iterable[bytes], folder: Path) -> str:
     with (folder / "part").open("wb") as file:
-        for chunk in body:
-            digest.update(chunk)
-            file.write(chunk)
-    return (folder / "part").replace(folder / digest.hexdigest())
+        blob = hash_of(body, file)
+    (folder / "part").replace(folder / blob)
+    return blob

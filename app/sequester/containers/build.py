@@ -13,7 +13,11 @@ import msgspec
 
 from sequester.containers import tars
 from sequester.containers.config import PLATFORM
-from sequester.store import CHUNK, file_hash
+from sequester.containers.image import Image
+from sequester.containers.parts import Part
+from sequester.store import CHUNK, Store, file_hash
+
+END = bytes(2 * tars.BLOCK)  # of an archive
 
 
 @dataclass(frozen=True)
@@ -56,9 +60,15 @@ def write_archive(
                 diff_ids.append(hashlib.file_digest(stream, "sha256").hexdigest())
             names.append(f"blobs/sha256/{file_hash(tar) if isinstance(layer, Path) else diff_ids[-1]}")
             if names[-1] not in names[:-1]:
-                with tar.open("rb") as file:
-                    archive.writelines(member(names[-1], tar.stat().st_size, iter(lambda: file.read(CHUNK), b"")))
+                archive.writelines(_file_member(names[-1], tar))
         archive.writelines(closing(process, names, diff_ids, tag))
+
+
+def stored_archive(image: Image, store: Store, tag: str) -> Iterator[bytes]:
+    """The image as it was sent, so with the same digest."""
+    for blob in image.blobs:
+        yield from _file_member(f"blobs/sha256/{blob}", store.path(blob))
+    yield from _manifest(f"blobs/sha256/{image.config}", [f"blobs/sha256/{layer.blob}" for layer in image.layers], tag)
 
 
 def write_layer(path: Path, files: Files) -> Path:
@@ -92,10 +102,19 @@ def closing(process: Mapping[str, Any], names: list[str], diff_ids: list[str], t
     rootfs = {"type": "layers", "diff_ids": [f"sha256:{diff_id}" for diff_id in diff_ids]}
     config = msgspec.json.encode({"os": system, "architecture": architecture, "config": process, "rootfs": rootfs})
     name = f"blobs/sha256/{hashlib.sha256(config).hexdigest()}"
-    manifest = msgspec.json.encode([{"Config": name, "RepoTags": [tag] if tag else None, "Layers": names}])
     yield from member(name, len(config), [config])
+    yield from _manifest(name, names, tag)
+
+
+def _file_member(name: str, path: Path) -> Iterator[bytes]:
+    part = Part.whole(path)
+    return member(name, part.size, part.chunks())
+
+
+def _manifest(config: str, layers: list[str], tag: str | None) -> Iterator[bytes]:
+    manifest = msgspec.json.encode([{"Config": config, "RepoTags": [tag] if tag else None, "Layers": layers}])
     yield from member("manifest.json", len(manifest), [manifest])
-    yield bytes(2 * tars.BLOCK)
+    yield END
 
 
 def _add_all(tar: tarfile.TarFile, files: Files) -> None:

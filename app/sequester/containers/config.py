@@ -5,6 +5,7 @@ from typing import TypeVar
 
 import msgspec
 
+from sequester.containers.parts import Part
 from sequester.errors import Refusal
 
 T = TypeVar("T")
@@ -44,14 +45,18 @@ class Config(msgspec.Struct):
 
 
 def read_config(path: Path) -> Config:
-    return read_document(path, Config, "config")
+    return read_document(Part.whole(path), Config, "config")
 
 
-def read_document(path: Path, kind: type[T], what: str) -> T:
-    if path.stat().st_size > MAX_DOCUMENT:
+def read_document(part: Part, kind: type[T], what: str) -> T:
+    if part.size > MAX_DOCUMENT:
         raise Refusal(f"The image's {what} is over {MAX_DOCUMENT >> 20} MB. Build the image again with docker build.")
+    return parse_document(part.read(), kind, what)
+
+
+def parse_document(content: bytes, kind: type[T], what: str) -> T:
     try:
-        return msgspec.json.decode(path.read_bytes(), type=kind)
+        return msgspec.json.decode(content, type=kind)
     except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
         raise Refusal(f"The image's {what} cannot be read ({error}). Build and save the image again.") from error
 

@@ -1,10 +1,7 @@
 """A container image as it is stored: a config and layers, each checked against its digest."""
 
 import hashlib
-import os
-import re
-import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,8 +10,7 @@ from pydantic import ByteSize
 from sequester.containers import tars
 from sequester.containers.config import PLATFORM, read_config, wrong_platform
 from sequester.errors import Refusal, TooLarge
-from sequester.packing import pack, unpack
-from sequester.store import CHUNK, Store
+from sequester.store import CHUNK
 
 
 @dataclass(frozen=True)
@@ -58,18 +54,15 @@ class Image:
         return sum(layer.unpacked for layer in self.layers)
 
 
-def assemble(config: str, layers: Sequence[str], store: Store, limits: ImageLimits = LIMITS) -> Image:
-    """Checks blobs that are in the store. The caller has checked that they belong to the sender."""
-    _check_count(layers, limits)
-    for blob in (config, *layers):
-        if not re.fullmatch("[0-9a-f]{64}", blob) or not store.has(blob):
-            raise Refusal(f"Blob {blob[:64]} of the image has not been uploaded. Send the image again.")
-    return verify(config, layers, store.path, store, limits)
-
-
-def verify(config: str, layers: Sequence[str], path: Callable[[str], Path], store: Store, limits: ImageLimits) -> Image:
-    """`path` gives a file whose content is known to have that hash."""
-    _check_count(layers, limits)
+def verify(
+    config: str,
+    layers: Sequence[str],
+    path: Callable[[str], Path],
+    limits: ImageLimits = LIMITS,
+    known: Mapping[str, Layer] | None = None,
+) -> Image:
+    """`path` gives a file whose content is known to have that hash. Layers that are `known` are not read again."""
+    check_count(layers, limits)
     described = read_config(path(config))
     if described.platform != PLATFORM:
         raise wrong_platform(described.platform)
@@ -78,13 +71,14 @@ def verify(config: str, layers: Sequence[str], path: Callable[[str], Path], stor
         raise Refusal(f"The image has {len(layers)} layers and its config lists {len(diff_ids)}. Build it again.")
     checked: list[Layer] = []
     for number, (blob, diff_id) in enumerate(zip(layers, diff_ids, strict=True), 1):
+        room = limits.unpacked - Image(config, checked).unpacked
         try:
-            layer = _measured(blob, path, store, room=limits.unpacked - Image(config, checked).unpacked)
+            layer = (known or {}).get(blob) or _read(blob, path(blob), room)
             if layer and diff_id != f"sha256:{layer.diff_id}":
                 raise tars.Damaged("it does not match its digest in the config")
         except tars.Damaged as error:
             raise Refusal(f"Layer {number} of the image is damaged: {error}. Save and send the image again.") from error
-        if layer is None:
+        if layer is None or layer.unpacked > room:
             raise too_large("unpacks to", limits.unpacked)
         checked.append(layer)
         if Image(config, checked).size > limits.size:
@@ -99,25 +93,13 @@ def too_large(verb: str, limit: int) -> TooLarge:
     )
 
 
-def _check_count(layers: Sequence[str], limits: ImageLimits) -> None:
+def check_count(layers: Sequence[str], limits: ImageLimits) -> None:
     if len(layers) > limits.layers:
         raise TooLarge(f"The image has {len(layers)} layers, and the limit is {limits.layers}. Join some RUN steps.")
 
 
-def _measured(blob: str, path: Callable[[str], Path], store: Store, room: int) -> Layer | None:
-    """None where the layer unpacks to more than `room`. A layer is read once, and remembered."""
-    memo = store.folder / "layers" / blob
-    layer = unpack(memo.read_bytes(), Layer) if memo.exists() else _read(blob, path(blob), room)
-    if layer and not memo.exists():
-        memo.parent.mkdir(exist_ok=True)
-        descriptor, name = tempfile.mkstemp(dir=store.incoming)
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(pack(layer))
-        Path(name).replace(memo)
-    return layer if layer and layer.unpacked <= room else None
-
-
 def _read(blob: str, path: Path, room: int) -> Layer | None:
+    """None where a compressed layer unpacks to more than `room`."""
     size = path.stat().st_size
     with tars.decompressed(path) as stream:
         chunk = stream.read(tars.BLOCK)

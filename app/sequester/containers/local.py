@@ -4,8 +4,6 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from sequester.containers.archive import read_archive
@@ -14,12 +12,14 @@ from sequester.errors import Refusal
 from sequester.store import Store
 
 
-@contextmanager
-def opened(what: str | Path, store: Store | None = None) -> Iterator[tuple[Image, Store]]:
-    """The image, with its blobs in `store` or else in a temporary one."""
-    with tempfile.TemporaryDirectory() as name:
-        store = store or Store(Path(name, "blobs"))
-        yield read_archive(Path(what) if Path(what).is_file() else saved(str(what), Path(name)), store), store
+def archive_of(what: str | Path, scratch: Path) -> Path:
+    return Path(what) if Path(what).is_file() else saved(str(what), scratch)
+
+
+def stored(what: str | Path, store: Store) -> Image:
+    """Puts the image's config and layers in the store."""
+    with tempfile.TemporaryDirectory() as scratch:
+        return read_archive(archive_of(what, Path(scratch)), store)
 
 
 def saved(name: str, folder: Path) -> Path:

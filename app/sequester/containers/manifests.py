@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Annotated
 
 import msgspec
 
-from sequester.containers.config import PLATFORM, read_config, read_document, wrong_platform
+from sequester.containers.config import PLATFORM, Config, read_document, wrong_platform
+from sequester.containers.parts import Part
 from sequester.containers.tars import normal
 from sequester.errors import Refusal
 
@@ -20,16 +21,21 @@ class Saved(msgspec.Struct, rename="pascal"):
 
 
 class Descriptor(msgspec.Struct):
-    digest: str
+    digest: Annotated[str, msgspec.Meta(pattern=r"^[a-z0-9]{1,20}:[0-9a-f]{1,128}$")]
+
+    @property
+    def blob(self) -> str:
+        return self.digest.removeprefix("sha256:")
 
     @property
     def name(self) -> str:
         return "blobs/" + self.digest.replace(":", "/")
 
 
-class Manifest(msgspec.Struct):
-    """An index has manifests, and an image has the rest."""
+class Manifest(msgspec.Struct, rename="camel"):
+    """An index has manifests, and an image has a config and layers."""
 
+    media_type: str | None = None
     manifests: list[Descriptor] | None = None
     config: Descriptor | None = None
     layers: list[Descriptor] | None = None
@@ -41,14 +47,15 @@ class Listed:
     layers: list[str]
 
 
-def pick(files: Mapping[str, Path]) -> tuple[Path, list[Path]]:
-    """The config and the layers. `files` gives one path for one content."""
+def pick(files: Mapping[str, Part]) -> tuple[Part, list[Part]]:
+    """The config and the layers. `files` gives one part for one content."""
     if "manifest.json" not in files and "index.json" not in files:
         raise Refusal(f"The archive has no manifest, so it is cut short or is no image. Run {SAVE}. Zip predictions.")
     listed = [*_saved(files), *_indexed(files)]
     if len(listed) > MAX_MANIFESTS:
         raise _several(len(listed))
-    platforms = {image.config: read_config(files[image.config]).platform for image in listed if image.config in files}
+    configs = {image.config for image in listed} & files.keys()
+    platforms = {name: read_document(files[name], Config, "config").platform for name in configs}
     # Attestations are listed as images for no platform, and a multi-platform index lists images that were never pulled.
     listed = [image for image in listed if platforms.get(image.config) != "unknown/unknown"]
     whole = [image for image in listed if all(name in files for name in (image.config, *image.layers))]
@@ -68,13 +75,13 @@ def _several(count: int) -> Refusal:
     return Refusal(f"The archive holds {count} images. Save one, with its tag: {SAVE}.")
 
 
-def _saved(files: Mapping[str, Path]) -> Iterator[Listed]:
+def _saved(files: Mapping[str, Part]) -> Iterator[Listed]:
     if "manifest.json" in files:
         for saved in read_document(files["manifest.json"], list[Saved], "manifest.json"):
             yield Listed(normal(saved.config), [normal(name) for name in saved.layers or []])
 
 
-def _indexed(files: Mapping[str, Path]) -> Iterator[Listed]:
+def _indexed(files: Mapping[str, Part]) -> Iterator[Listed]:
     waiting, seen = ["index.json"], set()
     while waiting:
         if (name := waiting.pop()) in seen or name not in files:

@@ -1,19 +1,25 @@
-"""These routes read whole files, so each opens a transaction only around its reads and writes."""
+from functools import partial
+from pathlib import Path
+from typing import Annotated
 
 from fastapi import APIRouter
+from fastapi import Path as InPath
 
 from sequester.challenges.api import CHALLENGE
 from sequester.containers.archive import read_archive
-from sequester.containers.image import assemble
+from sequester.containers.image import Image
 from sequester.infra.blobs import store
 from sequester.infra.database import transaction
-from sequester.infra.http import Db
+from sequester.infra.http import Db, Page, Paged
 from sequester.registry import service as registry
-from sequester.registry import uploads
-from sequester.registry.schemas import Blobs, ImageArchive, ImageParts, ImageView, NewBlobs
-from sequester.teams.roles import Participant, Sender
+from sequester.registry import storage, uploads
+from sequester.registry.limits import limits
+from sequester.registry.schemas import Blobs, ImageArchive, ImageParts, ImageView, NewBlobs, Storage
+from sequester.registry.transfer import aside
+from sequester.teams.roles import Participant, Sender, Viewer
 
 router = APIRouter(prefix=CHALLENGE, tags=["uploads"])
+Reference = Annotated[str, InPath(pattern=r"^[\w.:/@-]+$", max_length=400, description="A digest, or NAME:TAG")]
 
 
 @router.post("/blobs/missing")
@@ -22,23 +28,56 @@ def missing_blobs(body: Blobs, viewer: Participant, db: Db) -> Blobs:
 
 
 @router.post("/blobs", status_code=201)
-def add_blobs(body: NewBlobs, viewer: Sender) -> Blobs:
-    with uploads.consumed(viewer.owner, body.upload) as file:
-        sizes = registry.store_bundle(file) if body.bundle else registry.store_file(file)
-        with transaction() as db:
-            registry.hold(db, viewer.owner, sizes)
-    return Blobs(blobs=list(sizes))
+async def add_blobs(body: NewBlobs, viewer: Sender) -> Blobs:
+    read = registry.store_bundle if body.bundle else registry.store_file
+    work = partial(uploads.consume, viewer, body.upload, read, lambda db, sizes: registry.hold(db, viewer.owner, sizes))
+    return Blobs(blobs=await aside(viewer.owner, work))
+
+
+@router.post("/images/missing")
+def missing_parts(body: Blobs, viewer: Participant, db: Db) -> Blobs:
+    return Blobs(blobs=registry.missing_parts(db, viewer, body.blobs))
 
 
 @router.post("/images", status_code=201)
-def add_image(body: ImageArchive | ImageParts, viewer: Sender) -> ImageView:
+async def add_image(body: ImageArchive | ImageParts, viewer: Sender) -> ImageView:
+    return await aside(viewer.owner, partial(_add_image, body, viewer))
+
+
+def _add_image(body: ImageArchive | ImageParts, viewer: Viewer) -> ImageView:
     if isinstance(body, ImageArchive):
-        with uploads.consumed(viewer.owner, body.upload) as file:
-            image = read_archive(file, store())
-    else:
+        digests = uploads.consume(
+            viewer, body.upload, _read, lambda db, it: [registry.add_image(db, viewer, it).digest]
+        )
         with transaction() as db:
-            registry.require(db, viewer.owner, [body.config, *body.layers])
-        image = assemble(body.config, body.layers, store())
+            return registry.image_view(registry.stored_image(db, viewer.owner, digests[0]))
+    image = registry.assemble(viewer, body.config, body.layers)
     with transaction() as db:
-        registry.add_image(db, viewer, image)
-    return ImageView(digest=image.digest)
+        return registry.image_view(registry.add_image(db, viewer, image))
+
+
+def _read(archive: Path) -> Image:
+    storage.require_disk(archive.stat().st_size)
+    return read_archive(archive, store(), limits().image)
+
+
+@router.get("/images")
+def list_images(viewer: Participant, db: Db, paging: Paged) -> Page[ImageView]:
+    return registry.images_page(db, viewer.owner, paging)
+
+
+@router.get("/images/{reference:path}")
+def get_image(reference: Reference, viewer: Participant, db: Db) -> ImageView:
+    return registry.image_view(registry.stored_image(db, viewer.owner, reference))
+
+
+@router.get("/storage")
+def get_storage(viewer: Participant, db: Db) -> Storage:
+    return storage.view(db, viewer)
+
+
+@router.post("/storage/prune")
+def prune_storage(viewer: Participant, db: Db) -> Storage:
+    """Drops unfinished uploads, and layers that are in no image."""
+    uploads.prune(db, viewer)
+    return storage.view(db, viewer)

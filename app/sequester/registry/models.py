@@ -1,7 +1,11 @@
-from sqlalchemy import BigInteger, UniqueConstraint
-from sqlalchemy.orm import Mapped, mapped_column
+from typing import Any
 
+from sqlalchemy import BigInteger, ForeignKey, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from sequester.containers.image import Image
 from sequester.infra.database import Record
+from sequester.packing import unpack
 
 
 class Upload(Record):
@@ -11,8 +15,9 @@ class Upload(Record):
 
     name: Mapped[str] = mapped_column(unique=True)
     owner: Mapped[str] = mapped_column(index=True)
-    length: Mapped[int] = mapped_column(BigInteger)
+    length: Mapped[int] = mapped_column(BigInteger)  # a push states none, so there it grows ahead of the bytes
     resume_key: Mapped[str | None]
+    became: Mapped[list[Any] | None]  # the digests that it gave, kept for a request that is repeated
 
 
 class Holding(Record):
@@ -27,9 +32,54 @@ class Holding(Record):
 
 
 class StoredImage(Record):
+    """A deleted one keeps its row, which submissions point to, and loses its layers."""
+
     __tablename__ = "images"
     __table_args__ = (UniqueConstraint("owner", "digest"),)
 
     owner: Mapped[str]
     digest: Mapped[str]
     manifest: Mapped[bytes]  # a packed `Image`
+    deleted: Mapped[bool] = mapped_column(default=False)
+
+    tags: Mapped[list["Tag"]] = relationship(order_by="Tag.name", viewonly=True)
+
+    @property
+    def image(self) -> Image:
+        return unpack(self.manifest, Image)
+
+
+class PushedManifest(Record):
+    """An OCI manifest or index. Its bytes are the blob `digest`."""
+
+    __tablename__ = "manifests"
+    __table_args__ = (UniqueConstraint("owner", "digest"),)
+
+    owner: Mapped[str]
+    digest: Mapped[str]
+    media_type: Mapped[str]
+    blobs: Mapped[list[Any]]  # itself, and all that it leads to
+    image_id: Mapped[int | None] = mapped_column(ForeignKey("images.id"))  # none for attestations and other platforms
+
+
+class Tag(Record):
+    __tablename__ = "tags"
+    __table_args__ = (UniqueConstraint("owner", "name"),)
+
+    owner: Mapped[str]
+    name: Mapped[str]  # NAME:TAG
+    manifest: Mapped[str]
+    image_id: Mapped[int] = mapped_column(ForeignKey("images.id"), index=True)
+
+
+class BaseImage(Record):
+    """An image that the organizers offer to build on. Every team of the challenge may use its layers."""
+
+    __tablename__ = "bases"
+    __table_args__ = (UniqueConstraint("challenge_id", "name"),)
+
+    challenge_id: Mapped[int] = mapped_column(ForeignKey("challenges.id"))
+    name: Mapped[str]
+    image_id: Mapped[int] = mapped_column(ForeignKey("images.id"))
+
+    stored: Mapped[StoredImage] = relationship(lazy="joined")

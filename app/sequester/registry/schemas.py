@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Annotated
 
 from pydantic import BaseModel, Field, StringConstraints
@@ -28,3 +29,31 @@ class ImageParts(Body):
 
 class ImageView(BaseModel):
     digest: str
+    tags: list[str]  # NAME:TAG, where it was pushed
+    size: int
+    created_at: datetime
+
+
+class Storage(BaseModel):
+    """In bytes. Organizers have no limit on the total."""
+
+    used: int
+    limit: int | None
+    max_image_size: int
+    max_image_unpacked: int
+    max_image_layers: int
+
+
+class NewBase(Body):
+    image: Blob
+
+
+class BaseView(BaseModel):
+    name: str
+    digest: str
+    size: int
+
+
+class BaseDetails(BaseView):
+    config: str  # the OCI config, as JSON text
+    layers: list[str]

@@ -1,17 +1,22 @@
 import tarfile
-from collections.abc import Iterable, Mapping
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session, selectinload
 
 from sequester.audit import service as audit
-from sequester.containers.image import Image
-from sequester.errors import NotFound, Refusal, TooLarge
+from sequester.containers.image import Image, Layer, check_count, verify
+from sequester.errors import Conflict, NotFound, Refusal, TooLarge
 from sequester.infra.blobs import store
-from sequester.infra.database import insert_new
-from sequester.packing import pack, unpack
-from sequester.registry.models import Holding, StoredImage
+from sequester.infra.database import insert_new, now, transaction
+from sequester.infra.http import Page, Paging
+from sequester.packing import pack
+from sequester.registry import storage
+from sequester.registry.limits import limits
+from sequester.registry.models import BaseImage, Holding, PushedManifest, StoredImage, Tag
+from sequester.registry.schemas import ImageView
 from sequester.store import file_hash
 from sequester.teams.roles import Viewer
 
@@ -33,13 +38,17 @@ def require(db: Session, owner: str, blobs: Iterable[str]) -> None:
         raise Refusal(f"{len(absent)} of the files have not been uploaded, the first being {absent[0]}.")
 
 
-def hold(db: Session, owner: str, sizes: Mapping[str, int]) -> None:
+def hold(db: Session, owner: str, sizes: Mapping[str, int]) -> list[str]:
     insert_new(db, Holding, [{"owner": owner, "blob": blob, "size": sizes[blob]} for blob in sorted(sizes)])
+    return list(sizes)
 
 
 def store_file(file: Path) -> dict[str, int]:
     blob, size = file_hash(file), file.stat().st_size
-    store().adopt(file, blob)
+    # By a second name, so that the upload is still there if recording the blob fails.
+    with tempfile.TemporaryDirectory(dir=store().incoming) as folder:
+        Path(folder, blob).hardlink_to(file)
+        store().adopt(Path(folder, blob), blob)
     return {blob: size}
 
 
@@ -55,22 +64,94 @@ def store_bundle(file: Path) -> dict[str, int]:
                 sizes[store().put(content)] = member.size
     except tarfile.TarError as error:
         raise Refusal(f"A bundle is an uncompressed tar file, and this is not: {error}.") from error
+    if not sizes:
+        raise Refusal("The bundle holds no file.")
     return sizes
 
 
-def add_image(db: Session, viewer: Viewer, image: Image) -> None:
+def known_layers(db: Session, viewer: Viewer) -> dict[str, Layer]:
+    """The checked layers of the viewer's own images and of the bases, by blob and by diff id.
+
+    Never another team's: the time that a check saves would tell of them.
+    """
+    own = select(StoredImage).filter_by(owner=viewer.owner, deleted=False)
+    offered = select(StoredImage).join(BaseImage).where(BaseImage.challenge_id == viewer.challenge.id)
+    layers = [layer for query in (offered, own) for stored in db.scalars(query) for layer in stored.image.layers]
+    return {layer.diff_id: layer for layer in layers} | {layer.blob: layer for layer in layers}
+
+
+def missing_parts(db: Session, viewer: Viewer, blobs: Iterable[str]) -> list[str]:
+    """A layer need not be sent if the viewer has it, however compressed, or a base has."""
+    known = known_layers(db, viewer)
+    return missing(db, viewer.owner, (blob for blob in blobs if blob not in known))
+
+
+def assemble(viewer: Viewer, config: str, layers: Sequence[str]) -> Image:
+    """Reads the layers that are new, with no transaction open."""
+    check_count(layers, limits().image)
+    with transaction() as db:
+        known = known_layers(db, viewer)
+        require(db, viewer.owner, [config, *(blob for blob in layers if blob not in known)])
+    return verify(config, layers, store().path, limits().image, known)
+
+
+def add_image(db: Session, viewer: Viewer, image: Image) -> StoredImage:
+    storage.take_turn(db, viewer)
+    stored = db.scalar(select(StoredImage).filter_by(owner=viewer.owner, digest=image.digest))
+    if stored and not stored.deleted:
+        return stored
+    stored = stored or StoredImage(owner=viewer.owner, digest=image.digest)
+    stored.manifest, stored.deleted, stored.created_at = pack(image), False, now()
+    db.add(stored)
+    db.flush()
     sizes = {layer.blob: layer.size for layer in image.layers}
     hold(db, viewer.owner, sizes | {image.config: store().path(image.config).stat().st_size})
-    insert_new(db, StoredImage, [{"owner": viewer.owner, "digest": image.digest, "manifest": pack(image)}])
     audit.record(db, "image.added", actor_id=viewer.user.id, challenge_id=viewer.challenge.id, digest=image.digest)
+    return stored
 
 
-def stored_image(db: Session, owner: str, digest: str) -> StoredImage:
-    stored = db.scalar(select(StoredImage).filter_by(owner=owner, digest=digest))
-    if stored is None:
-        raise NotFound(f"You have sent no image with the digest {digest}.")
+def find_image(db: Session, owner: str, reference: str) -> StoredImage | None:
+    """By its digest, the digest that `docker push` printed, or NAME:TAG."""
+    images = select(StoredImage).filter_by(owner=owner, deleted=False)
+    digest = reference.rpartition("@")[2].removeprefix("sha256:")
+    tag = reference if ":" in reference else f"{reference}:latest"
+    return (
+        db.scalar(images.filter_by(digest=digest))
+        or db.scalar(images.join(PushedManifest).where(PushedManifest.digest == digest))
+        or db.scalar(images.join(Tag).where(Tag.name == tag))
+    )
+
+
+def stored_image(db: Session, owner: str, reference: str) -> StoredImage:
+    if (stored := find_image(db, owner, reference)) is None:
+        raise NotFound(f"You have sent no image {reference}. `sequester images list CHALLENGE` shows yours.")
     return stored
 
 
 def image_of(stored: StoredImage) -> Image:
-    return unpack(stored.manifest, Image)
+    return stored.image
+
+
+def image_view(stored: StoredImage) -> ImageView:
+    tags = [tag.name for tag in stored.tags]
+    return ImageView(digest=stored.digest, tags=tags, size=stored.image.size, created_at=stored.created_at)
+
+
+def images_page(db: Session, owner: str, paging: Paging) -> Page[ImageView]:
+    query = select(StoredImage).filter_by(owner=owner, deleted=False).options(selectinload(StoredImage.tags))
+    found, following = paging.rows(db, query, StoredImage.id)
+    return Page(items=[image_view(stored) for stored in found], next=following)
+
+
+def delete_image(db: Session, viewer: Viewer, stored: StoredImage) -> None:
+    """The caller has checked that no submission needs it."""
+    if name := db.scalar(select(BaseImage.name).filter_by(image_id=stored.id).limit(1)):
+        raise Conflict(f"The image is offered as the base {name}. Withdraw that first.")
+    blobs = stored.image.blobs
+    for manifest in db.scalars(select(PushedManifest).filter_by(image_id=stored.id)).all():
+        blobs += manifest.blobs
+        db.delete(manifest)
+    db.execute(delete(Tag).filter_by(image_id=stored.id))
+    stored.manifest, stored.deleted = pack(Image(stored.digest, [])), True
+    storage.release(db, viewer.owner, blobs)
+    audit.record(db, "image.deleted", actor_id=viewer.user.id, challenge_id=viewer.challenge.id, digest=stored.digest)

@@ -1,25 +1,21 @@
 """Resumable uploads: tus 1.0.0, with its creation, creation-with-upload and termination extensions."""
 
-import asyncio
-import os
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Request, Response
-from starlette.concurrency import run_in_threadpool
-from starlette.requests import ClientDisconnect
 
 from sequester.challenges.api import CHALLENGE
-from sequester.errors import Refusal, TooLarge
+from sequester.errors import Refusal
 from sequester.infra.http import Name, in_transaction
 from sequester.infra.settings import settings
 from sequester.registry import uploads
 from sequester.registry.models import Upload
+from sequester.registry.transfer import receive
 from sequester.teams.roles import Sender
 
 VERSION = "1.0.0"
 HEADERS = {"Tus-Resumable": VERSION, "Tus-Version": VERSION, "Cache-Control": "no-store"}
 BYTES = "application/offset+octet-stream"
-SILENCE_SECONDS = 30  # a connection that died without a word must let go of its upload
 
 router = APIRouter(prefix=CHALLENGE + "/uploads", tags=["uploads"])
 Bytes = Annotated[int, Header(ge=0)]
@@ -59,8 +55,8 @@ async def start_upload(
     upload_length: Bytes,
     upload_key: Annotated[str | None, Header(max_length=200, description="Continues the upload with this key")] = None,
 ) -> Response:
-    upload = await in_transaction(lambda db: uploads.start(db, viewer.owner, upload_length, upload_key))
-    if request.headers.get("content-type") == BYTES:
+    upload = await in_transaction(lambda db: uploads.start(db, viewer, upload_length, upload_key))
+    if request.headers.get("content-type") == BYTES and uploads.offset(upload) == 0:
         await receive(request, upload, 0)
     return _state(upload, 201, Location=f"{request.url.path}/{upload.name}")
 
@@ -87,18 +83,3 @@ async def abandon_upload(upload: OwnUpload) -> Response:
 def _state(upload: Upload, status: int, **more: str) -> Response:
     sizes = {"Upload-Offset": str(uploads.offset(upload)), "Upload-Length": str(upload.length)}
     return Response(status_code=status, headers=HEADERS | sizes | more)
-
-
-async def receive(request: Request, upload: Upload, at: int) -> None:
-    """Keeps whatever arrives, so that a broken connection loses nothing."""
-    with uploads.appending(upload, at) as file:
-        chunks = request.stream()
-        try:
-            while chunk := await asyncio.wait_for(anext(chunks, b""), SILENCE_SECONDS):
-                if file.tell() + len(chunk) > upload.length:
-                    raise TooLarge(f"That is more than the {upload.length:,} bytes that this upload may have.")
-                await run_in_threadpool(file.write, chunk)
-        except (ClientDisconnect, TimeoutError):
-            pass
-        file.flush()
-        await run_in_threadpool(os.fsync, file.fileno())

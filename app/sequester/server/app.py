@@ -13,6 +13,7 @@ from sqlalchemy import select
 from sequester.infra import workers
 from sequester.infra.database import CONNECTIONS
 from sequester.infra.http import API, in_transaction
+from sequester.registry import oci
 from sequester.server import errors, welcome
 from sequester.server.guards import Guards
 from sequester_web import site
@@ -23,8 +24,11 @@ ROUTES = (
     "teams.api",
     "registry.tus",
     "registry.api",
+    "registry.bases",
     "sources.api",
     "submissions.api",
+    "submissions.images",
+    "submissions.samples",
     "leaderboards.api",
     "revisions.api",
     "server.api",
@@ -50,6 +54,7 @@ def create_app(address: str = "") -> FastAPI:
     app.add_api_route("/healthz", _health, include_in_schema=False)
     for module in ROUTES:
         app.include_router(import_module(f"sequester.{module}").router, prefix=API)
+    app.include_router(oci.router)
     site.install(app)
     errors.install(app)
     app.add_middleware(Guards)

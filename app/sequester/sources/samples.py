@@ -2,11 +2,23 @@
 
 from functools import cache
 
+from sequester.challenges.plan import Plan
 from sequester.formats.pictures import keep
-from sequester.store import Store
+from sequester.infra.blobs import store
+from sequester.sources import service as sources
 from sequester.values import Dataset, Item, Truth
 
 SIZE = 4
+
+
+def sample_of(plan: Plan) -> Dataset:
+    sequences = plan.track.sequences
+    if plan.sample:
+        return few(sources.dataset(plan.sample.content), sequences=sequences)
+    # No row names these blobs, so the clean-up may have taken them.
+    if not all(store().has(picture.blob) for picture in _bundled(sequences=sequences).pictures):
+        _bundled.cache_clear()
+    return _bundled(sequences=sequences)
 
 
 def few(dataset: Dataset, *, sequences: bool) -> Dataset:
@@ -21,7 +33,7 @@ def few(dataset: Dataset, *, sequences: bool) -> Dataset:
 
 
 @cache
-def bundled(store: Store, *, sequences: bool) -> Dataset:
+def _bundled(*, sequences: bool) -> Dataset:
     """Photos that scikit-image ships. As a sequence, a slow pan over one of them."""
     from skimage import data
 
@@ -29,7 +41,7 @@ def bundled(store: Store, *, sequences: bool) -> Dataset:
         photos = [data.coffee()[8 * frame : 8 * frame + 360, 16 * frame : 16 * frame + 540] for frame in range(SIZE)]
     else:
         photos = [data.astronaut(), data.chelsea(), data.coffee(), data.rocket()]
-    pictures = [keep(photo, store) for photo in photos]
+    pictures = [keep(photo, store()) for photo in photos]
     items = [
         Item(
             str(at), one.width, one.height, group="sample", sequence="pan" if sequences else None, frame=at * sequences

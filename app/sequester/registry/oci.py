@@ -1,0 +1,228 @@
+"""The OCI distribution API, for `docker push HOST/CHALLENGE/NAME:TAG`. The password is a token."""
+
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Header, Path, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.routing import APIRoute
+from fastapi.security import HTTPBasic, HTTPBasicCredentials
+from sqlalchemy.exc import OperationalError
+from starlette.exceptions import HTTPException
+
+from sequester.accounts import service as accounts
+from sequester.containers.config import MAX_DOCUMENT
+from sequester.errors import Conflict, NotFound, Refusal, TooLarge, Unauthenticated, Unavailable
+from sequester.infra.blobs import store
+from sequester.infra.http import Db, Name, in_transaction
+from sequester.registry import pushes, uploads
+from sequester.registry.models import Upload
+from sequester.registry.transfer import aside, receive
+from sequester.teams.roles import Viewer, identify
+
+VERSION = {"Docker-Distribution-Api-Version": "registry/2.0"}
+DIGEST = r"^sha256:[0-9a-f]{64}$"
+REPOSITORY = "/{challenge}/{name:path}"
+UPLOAD = REPOSITORY + "/blobs/uploads/{upload}"
+EPOCH = "Thu, 01 Jan 1970 00:00:00 GMT"
+NAMING = "Name the image HOST/CHALLENGE/NAME:TAG in lower case, with SHA-256 digests."
+
+
+class _Route(APIRoute):
+    """Answers a refusal in the shape that registry clients print."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def answer(request: Request) -> Response:
+            try:
+                response = await handle(request)
+            except Refusal as refusal:
+                response = _error(request, refusal)
+            except RequestValidationError:
+                response = _error(request, Refusal(f"The request is malformed. {NAMING}"))
+            except OperationalError:
+                response = _error(request, Unavailable("The server cannot reach its database. Push again."))
+            except HTTPException as error:
+                response = _error(request, Refusal(error.detail), error.status_code)
+            response.headers.update(VERSION)
+            return response
+
+        return answer
+
+
+def _error(request: Request, refusal: Refusal, status: int | None = None) -> Response:
+    status, path = status or refusal.status, request.url.path
+    thing = "BLOB_UPLOAD" if "/blobs/uploads/" in path else "BLOB" if "/blobs/" in path else "MANIFEST"
+    # Docker tries again five times after any code but UNAUTHORIZED, DENIED and UNSUPPORTED.
+    codes = {401: "UNAUTHORIZED", 404: f"{thing}_UNKNOWN", 409: "BLOB_UPLOAD_INVALID", 503: "UNAVAILABLE"}
+    code = codes.get(status, "DENIED")
+    if status == 422:
+        code = "DIGEST_INVALID" if isinstance(refusal, pushes.WrongDigest) else "MANIFEST_INVALID"
+    headers = {"WWW-Authenticate": 'Basic realm="Sequester"'} if status == 401 else {}
+    body = {"errors": [{"code": code, "message": str(refusal)}]}
+    return JSONResponse(body, {409: 416, 422: 400}.get(status, status), headers)
+
+
+router = APIRouter(prefix="/v2", route_class=_Route, include_in_schema=False)
+
+
+async def _token(login: Annotated[HTTPBasicCredentials | None, Depends(HTTPBasic(auto_error=False))]) -> str:
+    if login is None:
+        raise Unauthenticated("Run `docker login HOST` with any user name, and your team's token as the password.")
+    return login.password
+
+
+Token = Annotated[str, Depends(_token)]
+Repository = Annotated[str, Path(pattern=r"^[a-z0-9]+([._/-]+[a-z0-9]+)*$", max_length=200)]
+Reference = Annotated[str, Path(pattern=DIGEST + r"|^[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}$")]
+
+
+async def _pusher(challenge: Name, name: Repository, token: Token) -> Viewer:
+    try:
+        return await in_transaction(lambda db: identify(db, challenge, token).as_participant())
+    except NotFound as error:  # a client takes a 404 for a blob that it has yet to send
+        raise HTTPException(403, f"{error} {NAMING}") from error
+
+
+Pusher = Annotated[Viewer, Depends(_pusher)]
+
+
+async def _upload(upload: Name, viewer: Pusher) -> Upload:
+    return await in_transaction(lambda db: uploads.get(db, viewer.owner, upload))
+
+
+OwnUpload = Annotated[Upload, Depends(_upload)]
+
+
+@router.get("/")
+@router.get("")
+def sign_in(token: Token, db: Db) -> Response:
+    accounts.authenticate(db, token)
+    return JSONResponse({})
+
+
+@router.post(REPOSITORY + "/blobs/uploads/")
+async def start_blob(
+    request: Request,
+    viewer: Pusher,
+    mount: Annotated[str | None, Query(pattern=r"^[a-z0-9:]*$")] = None,
+    digest: Annotated[str | None, Query(pattern=DIGEST)] = None,
+) -> Response:
+    if mount and await _size(viewer, mount) is not None:
+        return _created(request, "blobs", mount)
+    upload = await in_transaction(lambda db: uploads.start(db, viewer, 0))
+    return await finish_blob(request, upload.name, viewer, digest) if digest else _progress(request, upload, 202)
+
+
+@router.get(UPLOAD)
+async def blob_progress(request: Request, upload: OwnUpload) -> Response:
+    return _progress(request, upload, 204)
+
+
+@router.patch(UPLOAD)
+async def continue_blob(request: Request, upload: OwnUpload, viewer: Pusher) -> Response:
+    await _append(request, upload, viewer)
+    return _progress(request, upload, 202)
+
+
+@router.put(UPLOAD)
+async def finish_blob(
+    request: Request, upload: Name, viewer: Pusher, digest: Annotated[str, Query(pattern=DIGEST)]
+) -> Response:
+    with suppress(NotFound):  # this request may have been here before, which `pushes.finish_blob` knows
+        await _append(request, await _upload(upload, viewer), viewer)
+    await aside(viewer.owner, partial(pushes.finish_blob, viewer, upload, digest.removeprefix("sha256:")))
+    return _created(request, "blobs", digest)
+
+
+@router.delete(UPLOAD)
+async def abandon_blob(upload: OwnUpload) -> Response:
+    await in_transaction(lambda db: uploads.discard(db, upload))
+    return Response(status_code=204)
+
+
+@router.api_route(REPOSITORY + "/blobs/{digest}", methods=["GET", "HEAD"])
+async def get_blob(request: Request, digest: Annotated[str, Path(pattern=DIGEST)], viewer: Pusher) -> Response:
+    if (size := await _size(viewer, digest)) is None:
+        raise NotFound("Your team has sent no such blob.")
+    if request.method == "HEAD":
+        return Response(headers={"Content-Length": str(size), "Docker-Content-Digest": digest})
+    return await aside(viewer.owner, partial(_file, digest.removeprefix("sha256:"), "application/octet-stream"))
+
+
+@router.put(REPOSITORY + "/manifests/{reference}")
+async def put_manifest(
+    request: Request,
+    name: Repository,
+    reference: Reference,
+    viewer: Pusher,
+    content_type: Annotated[str, Header()] = "",
+) -> Response:
+    content = bytearray()
+    async for chunk in request.stream():
+        if len(content := content + chunk) > MAX_DOCUMENT:
+            raise TooLarge("That is too large for a manifest.")
+    work = partial(pushes.put_manifest, viewer, name, reference, bytes(content), content_type)
+    return _created(request, "manifests", f"sha256:{await aside(viewer.owner, work)}")
+
+
+@router.api_route(REPOSITORY + "/manifests/{reference}", methods=["GET", "HEAD"])
+def get_manifest(name: Repository, reference: Reference, viewer: Pusher, db: Db) -> Response:
+    found = pushes.manifest(db, viewer.owner, name, reference)
+    return _file(found.digest, found.media_type)
+
+
+@router.api_route("/{rest:path}", methods=["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"])
+async def anything_else(request: Request, _: Token) -> Response:
+    raise HTTPException(403 if request.method in ("POST", "PUT") else 404, f"This registry lacks that. {NAMING}")
+
+
+async def _size(viewer: Viewer, digest: str) -> int | None:
+    return await in_transaction(lambda db: pushes.blob_size(db, viewer, digest.removeprefix("sha256:")))
+
+
+async def _append(request: Request, upload: Upload, viewer: Viewer) -> None:
+    stated = request.headers.get("content-range", "").removeprefix("bytes ").partition("-")[0]
+    at = uploads.offset(upload)
+    if stated and stated != str(at):
+        raise Conflict(f"The upload is at byte {at}.")
+
+    async def lengthen(needed: int) -> int:
+        return await in_transaction(lambda db: uploads.lengthen(db, viewer, upload.name, needed))
+
+    try:
+        ended = await receive(request, upload, at, lengthen)
+    except (TooLarge, Unavailable):
+        await abandon_blob(upload)
+        raise
+    # Clients that state no range start a broken layer afresh, so its bytes would only fill the team's storage.
+    await in_transaction(lambda db: uploads.end_here(db, upload) if ended or stated else uploads.discard(db, upload))
+    if not ended:
+        raise Unavailable("The connection broke before the layer was whole. Push again.")
+
+
+def _file(blob: str, media_type: str) -> Response:
+    return FileResponse(store().path(blob), media_type=media_type, headers=_headers(blob))
+
+
+def _headers(blob: str) -> dict[str, str]:
+    # The file's own times would tell when another team sent the same bytes.
+    return {"Docker-Content-Digest": f"sha256:{blob}", "ETag": f'"sha256:{blob}"', "Last-Modified": EPOCH}
+
+
+def _place(request: Request) -> str:
+    return "/v2/{challenge}/{name}".format_map(request.path_params)
+
+
+def _created(request: Request, kind: str, digest: str) -> Response:
+    headers = {"Location": f"{_place(request)}/{kind}/{digest}", "Docker-Content-Digest": digest}
+    return Response(status_code=201, headers=headers)
+
+
+def _progress(request: Request, upload: Upload, status: int) -> Response:
+    headers = {"Location": f"{_place(request)}/blobs/uploads/{upload.name}", "Docker-Upload-UUID": upload.name}
+    return Response(status_code=status, headers=headers | {"Range": f"0-{max(uploads.offset(upload) - 1, 0)}"})
