@@ -49,6 +49,7 @@ def upgrade() -> None:
         sa.Column("owner", sa.String(), nullable=False),
         sa.Column("digest", sa.String(), nullable=False),
         sa.Column("manifest", sa.LargeBinary(), nullable=False),
+        sa.Column("deleted", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_images")),
         sa.UniqueConstraint("owner", "digest", name=op.f("uq_images_owner_digest")),
     )
@@ -106,6 +107,7 @@ def upgrade() -> None:
         sa.Column("owner", sa.String(), nullable=False),
         sa.Column("length", sa.BigInteger(), nullable=False),
         sa.Column("resume_key", sa.String(), nullable=True),
+        sa.Column("became", sa.JSON(none_as_null=True), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_uploads")),
         sa.UniqueConstraint("name", name=op.f("uq_uploads_name")),
     )
@@ -149,6 +151,18 @@ def upgrade() -> None:
         sa.UniqueConstraint(
             "challenge_id", "user_id", "version", name=op.f("uq_acceptances_challenge_id_user_id_version")
         ),
+    )
+    op.create_table(
+        "bases",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("challenge_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("image_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["challenge_id"], ["challenges.id"], name=op.f("fk_bases_challenge_id")),
+        sa.ForeignKeyConstraint(["image_id"], ["images.id"], name=op.f("fk_bases_image_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_bases")),
+        sa.UniqueConstraint("challenge_id", "name", name=op.f("uq_bases_challenge_id_name")),
     )
     op.create_table(
         "boards",
@@ -197,6 +211,19 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_links_email"), ["email"], unique=False)
         batch_op.create_index(batch_op.f("ix_links_expires_at"), ["expires_at"], unique=False)
 
+    op.create_table(
+        "manifests",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("owner", sa.String(), nullable=False),
+        sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("media_type", sa.String(), nullable=False),
+        sa.Column("blobs", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("image_id", sa.Integer(), nullable=True),
+        sa.ForeignKeyConstraint(["image_id"], ["images.id"], name=op.f("fk_manifests_image_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_manifests")),
+        sa.UniqueConstraint("owner", "digest", name=op.f("uq_manifests_owner_digest")),
+    )
     op.create_table(
         "organizers",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -262,6 +289,21 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_sources")),
         sa.UniqueConstraint("challenge_id", "key", name=op.f("uq_sources_challenge_id_key")),
     )
+    op.create_table(
+        "tags",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("owner", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("manifest", sa.String(), nullable=False),
+        sa.Column("image_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["image_id"], ["images.id"], name=op.f("fk_tags_image_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_tags")),
+        sa.UniqueConstraint("owner", "name", name=op.f("uq_tags_owner_name")),
+    )
+    with op.batch_alter_table("tags", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_tags_image_id"), ["image_id"], unique=False)
+
     op.create_table(
         "teams",
         sa.Column("id", sa.Integer(), nullable=False),
