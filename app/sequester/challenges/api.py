@@ -15,6 +15,11 @@ def list_challenges(db: Db, paging: Paged) -> Page[ChallengeSummary]:
     return challenges.page(db, paging)
 
 
+@router.get("/me/challenges")
+def list_organized_challenges(user: SignedIn, db: Db, paging: Paged) -> Page[ChallengeSummary]:
+    return challenges.organized_by(db, user, paging)
+
+
 @router.post("/challenges")
 def reserve_challenge(body: NewChallenge, user: SignedIn, db: Db) -> NewChallenge:
     return NewChallenge(slug=challenges.reserve(db, body.slug, by=user).slug)

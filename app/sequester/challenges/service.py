@@ -1,3 +1,5 @@
+from functools import lru_cache
+
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -6,8 +8,10 @@ from sequester.audit import service as audit
 from sequester.challenges.models import Challenge, Organizer, Phase
 from sequester.challenges.schemas import ChallengeSummary, ChallengeView, PhaseView
 from sequester.errors import Conflict, Forbidden, NotFound
+from sequester.infra.blobs import store
 from sequester.infra.database import insert_new, lock, now
 from sequester.infra.http import Page, Paging
+from sequester.values import Dataset
 
 
 def reserve(db: Session, slug: str, *, by: User) -> Challenge:
@@ -65,9 +69,34 @@ def reveal(db: Session, phase: Phase, *, by: User) -> None:
     lock(db, phase)
     if phase.state == "upcoming":
         raise Conflict(f"{phase.path} has not opened yet, so there is nothing to reveal.")
-    if not phase.revealed_at:
-        phase.revealed_at = now()
-        audit.record(db, "phase.revealed", actor_id=by.id, challenge_id=phase.challenge_id, phase=phase.path)
+    if phase.revealed_at:
+        return
+    for other in sealed_alike(db, phase):
+        if other.track == phase.track and other.state != "closed":
+            raise Conflict(
+                f"{phase.path} shares images with {other.path}, which is sealed and has not closed. Teams could fit "
+                "their entries to what is revealed. Close that phase first, or give it other images."
+            )
+    phase.revealed_at = now()
+    audit.record(db, "phase.revealed", actor_id=by.id, challenge_id=phase.challenge_id, phase=phase.path)
+
+
+def sealed_alike(db: Session, phase: Phase) -> list[Phase]:
+    """The sealed phases whose results a reveal of this one would hint at, as they have images in common."""
+    sealed = [other for other in phases(db, phase.challenge) if other.sealed and other.id != phase.id]
+    return [other for other in sealed if _pixels(other.plan.dataset.content) & _pixels(phase.plan.dataset.content)]
+
+
+@lru_cache(maxsize=16)
+def _pixels(content: str) -> frozenset[str]:
+    return frozenset(picture.pixels for picture in store().load(content, Dataset).pictures)
+
+
+def organized_by(db: Session, user: User, paging: Paging) -> Page[ChallengeSummary]:
+    """Those that are still empty too."""
+    found, following = paging.rows(db, select(Challenge).join(Organizer).filter_by(user_id=user.id), Challenge.id)
+    titles = [(each.slug, each.definition["title"] if each.definition else each.slug) for each in found]
+    return Page(items=[ChallengeSummary(slug=slug, title=title) for slug, title in titles], next=following)
 
 
 def view(db: Session, challenge: Challenge) -> ChallengeView:

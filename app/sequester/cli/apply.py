@@ -21,7 +21,7 @@ def apply(
     wait: Annotated[bool, typer.Option("--wait", help="Wait for the baselines too.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check everything here, with no server.")] = False,
     preview: Annotated[bool, typer.Option("--preview", help="Show how the ranks would move, and stop.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", help="In a terminal, do not ask before ranks move.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask before moving ranks or undoing changes.")] = False,
     teams: Annotated[int, typer.Option(min=1, help="For the estimates of --dry-run.")] = 80,
     as_json: Json = False,
 ) -> None:
@@ -33,7 +33,10 @@ def apply(
         return
     application = uploaded(connect(), file)
     revision = proposed(application)
-    asks = bool(revision["moves"]) and not yes and sys.stdin.isatty()
+    if revision["undoes"] and not (yes or preview or sys.stdin.isatty()):
+        application.drop(revision)
+        raise Refusal("Nothing was changed. Put those changes into your file, or pass --yes to undo them.")
+    asks = bool(revision["moves"] or revision["undoes"]) and not yes and sys.stdin.isatty()
     applied = not preview and (not asks or typer.confirm("Apply it?", err=True))
     if applied:
         application.apply(revision)
@@ -44,7 +47,7 @@ def apply(
         application.drop(revision)
         say("Nothing was changed.")
     if as_json:
-        report = {key: revision[key] for key in ("changes", "warnings", "moves")}
+        report = {key: revision[key] for key in ("changes", "warnings", "undoes", "moves")}
         print_json({"slug": application.spec.slug, "applied": applied} | report)
 
 
@@ -79,6 +82,9 @@ def proposed(application: "Application") -> dict[str, Any]:
     revision = application.propose()
     for warning in revision["warnings"]:
         say(f"Warning: {warning}")
+    if revision["undoes"]:
+        say("The challenge was changed since this file was applied, and this would undo that:")
+        say("\n".join(f"  {change}" for change in revision["undoes"]))
     if revision["pending"]:
         with step("Scoring the entries anew") as progress:
             revision = application.previewed(revision, progress)

@@ -10,8 +10,12 @@ class Revision(Record):
     __tablename__ = "revisions"
 
     challenge_id: Mapped[int] = mapped_column(ForeignKey("challenges.id"), index=True)
+    author_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    base_id: Mapped[int | None]  # what its author saw: 0 for an empty challenge, and none for a file's revision
+    outline: Mapped[dict[str, Any]]
     definition: Mapped[dict[str, Any]]
     sources: Mapped[dict[str, Any]]
     status: Mapped[str] = mapped_column(default="proposed")  # then "applied" or "dropped"
     changes: Mapped[list[Any]]
     warnings: Mapped[list[Any]]
+    undoes: Mapped[list[Any]]

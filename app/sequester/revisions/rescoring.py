@@ -1,7 +1,7 @@
 """Scores a phase's submissions under another plan, at no cost in quota, and tells how the ranks would move."""
 
 import msgspec
-from sqlalchemy import select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from sequester.challenges import service as challenges
@@ -48,13 +48,25 @@ def next_batch(db: Session, phase: Phase, stored: StoredPlan, after: int) -> Non
         _add_job(db, phase, stored, after=batch[-1].id)
 
 
+def stop(db: Session, phase: Phase) -> None:
+    """Ends the preview, and takes its waiting work off the queue. Call it with the phase locked."""
+    if phase.proposed_id is None:
+        return
+    its_own = jobs.Job.arguments["plan_id"].as_integer() == phase.proposed_id
+    removed = db.scalars(delete(jobs.Job).where(its_own, jobs.Job.worker.is_(None)).returning(jobs.Job.id)).all()
+    phase.proposed = None
+    if removed:
+        start(db, phase, phase.current)  # it may have counted on one of those jobs
+
+
 def view(db: Session, challenge: Challenge, revision: Revision) -> RevisionView:
     proposing = [p for p in challenges.phases(db, challenge) if p.proposed and revision.status == "proposed"]
     pending, moves = 0, []
     for phase in proposing:
         now, then = db.get(Board, phase.current_id), db.get(Board, phase.proposed_id)
-        if then is None or then.pending:
-            pending += then.pending if then else 1
+        # Both come from one round, but the present one may still lack entries after an earlier revision.
+        if lacking := max(now.pending, then.pending) if now and then else 1:
+            pending += lacking
             continue
         before, after = _ranks(now), _ranks(then)
         moved = [team for team in after | before if before.get(team) != after.get(team)]
@@ -64,6 +76,7 @@ def view(db: Session, challenge: Challenge, revision: Revision) -> RevisionView:
         status=revision.status,
         changes=revision.changes,
         warnings=revision.warnings,
+        undoes=revision.undoes,
         rescored=[p.path for p in proposing if p.proposed and p.proposed.plan.score_key != p.plan.score_key],
         pending=pending,
         moves=moves,

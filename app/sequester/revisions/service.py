@@ -1,3 +1,4 @@
+from copy import deepcopy
 from typing import Any
 
 from sqlalchemy import delete, select, update
@@ -11,10 +12,10 @@ from sequester.challenges.plan import Plan
 from sequester.errors import Conflict, Failure, NotFound, Refusal
 from sequester.infra.database import lock
 from sequester.pinning import portable
-from sequester.revisions import rescoring
+from sequester.revisions import cautions, rescoring
 from sequester.revisions.models import Revision
 from sequester.revisions.plans import Sources, plans, ready_sources
-from sequester.revisions.schemas import NewRevision
+from sequester.revisions.schemas import NewRevision, Window
 from sequester.sources import service as sources
 from sequester.spec import changes
 from sequester.spec.challenge import ChallengeSpec
@@ -25,10 +26,17 @@ from sequester.teams.roles import Viewer
 
 
 def outline(db: Session, challenge: Challenge) -> dict[str, Any]:
-    if challenge.definition is None:
-        return {}
-    keys = {name: sources.get(db, challenge, number).key for name, number in challenge.sources.items()}
-    return changes.outline(challenge.spec, keys)
+    current = in_effect(db, challenge)
+    return current.outline if current else {}
+
+
+def in_effect(db: Session, challenge: Challenge) -> Revision | None:
+    applied = select(Revision).filter_by(challenge_id=challenge.id, status="applied")
+    return db.scalar(applied.order_by(Revision.id.desc()).limit(1))
+
+
+def proposal(db: Session, challenge: Challenge) -> Revision | None:
+    return db.scalar(select(Revision).filter_by(challenge_id=challenge.id, status="proposed"))
 
 
 def propose(db: Session, viewer: Viewer, new: NewRevision) -> Revision:
@@ -41,9 +49,11 @@ def propose(db: Session, viewer: Viewer, new: NewRevision) -> Revision:
     wanted, warnings = plans(spec, ready), _warnings(spec, ready)
 
     lock(db, challenge)
+    current = in_effect(db, challenge)
+    if new.base not in (None, current.id if current else 0):
+        raise Conflict("The challenge has been changed since you began. Bring in those changes first.")
     drop_proposal(db, challenge)
     for phase in challenges.phases(db, challenge):
-        lock(db, phase)
         plan = wanted.get((phase.track, phase.name))
         _check_keeps_submissions(db, phase, plan)
         _forget_platform_failures(db, phase)
@@ -51,12 +61,18 @@ def propose(db: Session, viewer: Viewer, new: NewRevision) -> Revision:
             phase.proposed = StoredPlan(body=plan.model_dump_json())
             rescoring.start(db, phase, phase.proposed)
     proposed = changes.outline(spec, {name: source.key for name, source in ready.items()})
+    before = current.outline if current else {}
+    changed = list(changes.changes(before, proposed))
     revision = Revision(
         challenge_id=challenge.id,
+        author_id=viewer.user.id,
+        base_id=new.base,
+        outline=proposed,
         definition=spec.model_dump(mode="json"),
         sources={name: source.id for name, source in ready.items()},
-        changes=list(changes.changes(outline(db, challenge), proposed)),
-        warnings=warnings,
+        changes=changed,
+        warnings=[*cautions.consequences(db, challenge, spec, wanted), *warnings],
+        undoes=cautions.undone(db, viewer, before, changed) if new.base is None else [],
     )
     db.add(revision)
     db.flush()
@@ -85,9 +101,11 @@ def _forget_platform_failures(db: Session, phase: Phase) -> None:
 
 
 def drop_proposal(db: Session, challenge: Challenge) -> None:
+    """Leaves every phase locked."""
     db.execute(update(Revision).filter_by(challenge_id=challenge.id, status="proposed").values(status="dropped"))
     for phase in challenges.phases(db, challenge):
-        phase.proposed = None
+        lock(db, phase)
+        rescoring.stop(db, phase)
 
 
 def drop(db: Session, viewer: Viewer, revision: Revision) -> None:
@@ -108,6 +126,8 @@ def apply(db: Session, viewer: Viewer, revision: Revision) -> None:
         lock(db, phase)
         _check_keeps_submissions(db, phase, wanted.get(place))
         phase.removed = place not in wanted
+        if phase.removed:
+            phase.revealed_at = None  # one that is added again under its name starts afresh
     for (track, name), plan in wanted.items():
         phase = phases.get((track, name)) or Phase(challenge_id=challenge.id, track=track, name=name)
         _, settings = spec.find(track, name)
@@ -116,6 +136,20 @@ def apply(db: Session, viewer: Viewer, revision: Revision) -> None:
         submissions.add_baselines(db, phase)
     challenge.definition, challenge.sources, revision.status = revision.definition, revision.sources, "applied"
     _audit(db, "revision.applied", viewer, revision)
+
+
+def move_window(db: Session, viewer: Viewer, phase: Phase, window: Window) -> None:
+    """A revision of nothing else, applied at once."""
+    challenge = viewer.challenge
+    lock(db, challenge)
+    current = in_effect(db, challenge)
+    if current is None or phase.removed:
+        raise NotFound(f"{phase.path} has just been removed.")
+    if phase.revealed_at:
+        raise Conflict(f"{phase.path} has been revealed, so it stays closed. Add another phase.")
+    definition = deepcopy(current.definition)
+    definition["tracks"][phase.track]["phases"][phase.name] |= window.model_dump(mode="json", exclude_unset=True)
+    apply(db, viewer, propose(db, viewer, NewRevision(definition=definition, sources=current.sources, base=current.id)))
 
 
 def _move_to(db: Session, phase: Phase, plan: Plan) -> None:

@@ -6,19 +6,22 @@ from sqlalchemy import select
 from sequester.accounts import service as accounts
 from sequester.accounts.api import Credential, SignedIn
 from sequester.challenges import service as challenges
-from sequester.challenges.api import PHASE
+from sequester.challenges.api import CHALLENGE, PHASE
 from sequester.challenges.models import Phase
 from sequester.errors import Refusal
 from sequester.infra.http import Db, Id, Name, Page, Paged, Wait, in_transaction, until
-from sequester.submissions import quotas, visibility
+from sequester.submissions import moderation, quotas, visibility
 from sequester.submissions import service as submissions
 from sequester.submissions.models import FINAL, Submission
 from sequester.submissions.schemas import (
     Algorithm,
+    Cancellation,
     Details,
     NewGrant,
+    NewSanction,
     NewSubmission,
     Quota,
+    SanctionView,
     SubmissionSummary,
     SubmissionView,
 )
@@ -66,10 +69,31 @@ def submission_details(submission: Id, user: SignedIn, db: Db) -> Details:
 
 
 @router.post("/submissions/{submission}/cancel")
-def cancel(submission: Id, user: SignedIn, db: Db) -> SubmissionView:
+def cancel(submission: Id, user: SignedIn, db: Db, body: Cancellation | None = None) -> SubmissionView:
     viewer, found = visibility.find(db, user, submission)
-    submissions.cancel(db, viewer, found)
+    submissions.cancel(db, viewer, found, body.reason if body else None)
     return visibility.view(db, viewer, found)
+
+
+@router.post("/submissions/{submission}/retry", status_code=201)
+def retry(submission: Id, user: SignedIn, db: Db) -> SubmissionView:
+    viewer, found = visibility.find(db, user, submission)
+    return visibility.view(db, viewer, moderation.retry(db, viewer.as_organizer(), found))
+
+
+@router.post(CHALLENGE + "/sanctions", status_code=201)
+def impose_sanction(body: NewSanction, viewer: Organizing, db: Db) -> SanctionView:
+    return SanctionView.of(moderation.impose(db, viewer, body))
+
+
+@router.get(CHALLENGE + "/sanctions")
+def list_sanctions(viewer: Organizing, db: Db, paging: Paged) -> Page[SanctionView]:
+    return moderation.page(db, viewer.challenge, paging)
+
+
+@router.delete(CHALLENGE + "/sanctions/{sanction}", status_code=204)
+def lift_sanction(sanction: Id, viewer: Organizing, db: Db) -> None:
+    moderation.lift(db, viewer, sanction)
 
 
 @router.post(PHASE + "/retire", status_code=204)

@@ -6,7 +6,8 @@ from sqlalchemy import ColumnElement, exists, func, select
 from sqlalchemy.orm import Session
 
 from sequester.challenges.models import Phase
-from sequester.submissions.models import Sanction, Status, Submission
+from sequester.challenges.plan import Plan
+from sequester.submissions.models import Sanction, Score, Status, Submission
 
 
 def free_of(*kinds: str) -> ColumnElement[bool]:
@@ -31,3 +32,9 @@ def entries_of(db: Session, phase: Phase, newly_scored: Sequence[int] = ()) -> l
     )
     latest = select(scored.c.id).where(scored.c.age == 1)
     return list(db.scalars(select(Submission).where(Submission.id.in_(latest)).order_by(sent)))
+
+
+def unscored(db: Session, submissions: Sequence[Submission], plan: Plan) -> list[Submission]:
+    among = Score.submission_id.in_([each.id for each in submissions])
+    scored = set(db.scalars(select(Score.submission_id).where(among, Score.key == plan.score_key)))
+    return [each for each in submissions if each.id not in scored]

@@ -48,6 +48,7 @@ class Submission(Record):
 
     status: Mapped[str] = mapped_column(default=Status.QUEUED)
     failure: Mapped[str | None]
+    cancelled_because: Mapped[str | None]  # what the organizer who cancelled it tells the team
     saw_secret: Mapped[bool] = mapped_column(default=False)
     charge: Mapped[str | None]  # the quota that it counts against: "submission" or "failure"
     retired: Mapped[bool] = mapped_column(default=False)
@@ -72,6 +73,7 @@ class Sanction(Record):
     """Keeps one submission, or all that a team sends, off the boards for as long as the row exists."""
 
     __tablename__ = "sanctions"
+    __table_args__ = {"sqlite_autoincrement": True}  # or an undo from a stale page could hit a newer one
 
     challenge_id: Mapped[int] = mapped_column(ForeignKey("challenges.id"), index=True)
     submission_id: Mapped[int | None] = mapped_column(ForeignKey("submissions.id"), unique=True)

@@ -20,9 +20,7 @@ MAX_UNFINISHED = 50  # sample runs are free, but not without end
 def left(db: Session, phase: Phase, team_id: int) -> Quota:
     midnight = now().replace(hour=0, minute=0, second=0, microsecond=0)
     own = select(Submission.name, Submission.status, Submission.charge, Submission.retired, Submission.created_at)
-    submitted = db.execute(
-        own.filter_by(phase_id=phase.id, team_id=team_id).where(Submission.charge.is_not(None))
-    ).all()
+    submitted = db.execute(own.filter_by(phase_id=phase.id, team_id=team_id, sample_only=False)).all()
     counted = [each for each in submitted if each.charge == "submission"]
     grants = db.scalars(select(Grant).filter_by(phase_id=phase.id, team_id=team_id)).all()
     spec = phase.spec
@@ -30,12 +28,14 @@ def left(db: Session, phase: Phase, team_id: int) -> Quota:
     today = spec.submissions_per_day + sum(grant.submissions for grant in grants if grant.created_at >= midnight)
     today -= sum(each.created_at >= midnight for each in counted)
     ever = spec.submissions_total and spec.submissions_total + sum(g.submissions for g in grants) - len(counted)
-    failures = spec.max_failures + sum(grant.failures for grant in grants) - (len(submitted) - len(counted))
+    failures = (
+        spec.max_failures + sum(grant.failures for grant in grants) - sum(s.charge == "failure" for s in submitted)
+    )
     return Quota(
         submissions_left=max(0, today if ever is None else min(today, ever)),
         resets_at=midnight + timedelta(days=1) if ever is None or ever > max(today, 0) else None,
         failures_left=max(0, failures),
-        algorithms=sorted({each.name for each in counted if not each.retired and each.status != Status.FAILED}),
+        algorithms=sorted({each.name for each in submitted if not each.retired and each.status != Status.FAILED}),
         max_algorithms=phase.plan.track.max_algorithms,
     )
 
@@ -56,7 +56,7 @@ def check(db: Session, phase: Phase, team_id: int, name: str, *, sample_only: bo
     if not quota.submissions_left:
         more = f"More come at {quota.resets_at:%Y-%m-%d %H:%M} UTC." if quota.resets_at else "No more will come."
         raise OverQuota(f"You have used all your submissions in {phase.path}. {more}")
-    if name not in quota.algorithms and len(quota.algorithms) >= quota.max_algorithms:
+    if not quota.has_room_for(name):
         raise Conflict(
             f"A team may have {quota.max_algorithms} algorithms. Yours are {', '.join(map(repr, quota.algorithms))}. "
             f"Submit under one of those names, or free one with `sequester retire {phase.path} NAME`."

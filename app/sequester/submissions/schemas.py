@@ -1,13 +1,15 @@
 from datetime import datetime
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, StringConstraints, model_validator
 
 from sequester.infra.http import Body
 from sequester.registry.schemas import UploadName
 from sequester.spec.base import Text, Title
+from sequester.submissions.models import Sanction
 
 Argument = Annotated[str, StringConstraints(max_length=10_000, pattern=r"^[^\x00]*$")]
+Reason = Annotated[Text, Field(min_length=1, max_length=2000, description="The team reads it")]
 
 
 class NewSubmission(Body):
@@ -51,9 +53,53 @@ class Waiting(BaseModel):
     reason: str | None
 
 
+class Cancellation(Body):
+    reason: Reason | None = None
+
+
+class NewSanction(Body):
+    kind: Literal["hidden", "disqualified"]
+    reason: Reason
+    submission: Annotated[int, Field(ge=1, lt=2**31)] | None = None
+    team: Title | None = None
+
+    @model_validator(mode="after")
+    def _one_target(self) -> Self:
+        if (self.submission is None) == (self.team is None):
+            raise ValueError("give either `submission`, an id, or `team`, a name")
+        return self
+
+
+class SanctionView(BaseModel):
+    id: int
+    created_at: datetime
+    kind: str
+    reason: str
+    submission: int | None
+    team: str | None  # where it holds for the whole team
+
+    @classmethod
+    def of(cls, sanction: Sanction) -> Self:
+        return cls(
+            id=sanction.id,
+            created_at=sanction.created_at,
+            kind=sanction.kind,
+            reason=sanction.reason,
+            submission=sanction.submission_id,
+            team=sanction.team and sanction.team.name,
+        )
+
+    @property
+    def notice(self) -> str:
+        what = "the team" if self.team else "this submission"
+        verb = f"hid {what} from the boards" if self.kind == "hidden" else f"disqualified {what}"
+        return f"The organizers {verb}: {self.reason}"
+
+
 class SubmissionSummary(BaseModel):
     id: int
     created_at: datetime
+    phase: str
     team: str | None
     name: str
     external_data: str | None
@@ -62,13 +108,14 @@ class SubmissionSummary(BaseModel):
     retired: bool
     status: str
     failure: str | None
-    advice: str | None
+    advice: str | None  # what the failure means, and what the organizers have said
+    sanction: SanctionView | None  # its own, or else its team's
+    retry_of: int | None
     cells: list[Cell] | None  # none until it is scored, and while that is sealed
     twin: int | None  # for organizers: another team's submission with the same image or outputs
 
 
 class SubmissionView(SubmissionSummary):
-    phase: str
     waiting: Waiting | None
     runs: list[RunView]
 
@@ -89,6 +136,9 @@ class Quota(BaseModel):
     failures_left: int
     algorithms: list[str]
     max_algorithms: int
+
+    def has_room_for(self, algorithm: str) -> bool:
+        return algorithm in self.algorithms or len(self.algorithms) < self.max_algorithms
 
 
 class NewGrant(Body):

@@ -14,8 +14,9 @@ from sequester.registry.models import StoredImage
 from sequester.sources import release
 from sequester.sources import service as sources
 from sequester.submissions import progress, quotas, records
-from sequester.submissions.models import FINAL, Run, Status, Submission
-from sequester.submissions.schemas import NewSubmission
+from sequester.submissions.entries import free_of, unscored
+from sequester.submissions.models import FINAL, Run, Sanction, Status, Submission
+from sequester.submissions.schemas import NewSubmission, SanctionView
 from sequester.teams.models import Team
 from sequester.teams.roles import Viewer
 
@@ -28,14 +29,22 @@ def submit(db: Session, viewer: Viewer, phase: Phase, new: NewSubmission, key: s
     if viewer.team and not new.sample_only:
         _check_qualified(db, viewer.team, phase)
     image = _runnable_image(db, viewer, phase, new.image) if new.image else None
+    plan_id = phase.current_id
     run = _read_predictions(db, viewer, phase, new.predictions) if new.predictions else None
 
+    # The deadline was checked when the request began. All else may have changed while the file was read.
     lock(db, phase)
     if earlier := _sent_before(db, viewer, phase, key):
         return earlier
+    if phase.removed:
+        raise NotFound(f"{phase.path} has just been removed.")
+    if new.predictions and phase.current_id != plan_id:
+        run = _read_predictions(db, viewer, phase, new.predictions)
     if viewer.team_id:
         if phase.revealed_at:
             _check_open(phase)
+        if banned := db.scalar(select(Sanction).filter_by(team_id=viewer.team_id, kind="disqualified")):
+            raise Forbidden(SanctionView.of(banned).notice)
         quotas.check(db, phase, viewer.team_id, new.name, sample_only=new.sample_only)
     submission = Submission(
         phase=phase,
@@ -82,7 +91,7 @@ def _check_qualified(db: Session, team: Team, phase: Phase) -> None:
     if name := phase.spec.requires:
         earlier = challenges.phase(db, phase.challenge, phase.track, name)
         passed = select(Submission.id).filter_by(phase_id=earlier.id, team_id=team.id, sample_only=False)
-        if not db.scalar(passed.filter_by(status=Status.SCORED).limit(1)):
+        if not db.scalar(passed.where(Submission.status == Status.SCORED, free_of("disqualified")).limit(1)):
             raise Forbidden(f"{phase.path} is for teams that have a scored submission in {earlier.path}.")
 
 
@@ -140,12 +149,21 @@ def add_baselines(db: Session, phase: Phase) -> None:
     db.execute(dropped.where(Submission.name.not_in(phase.plan.track.all_baselines)).values(retired=True))
 
 
-def cancel(db: Session, viewer: Viewer, submission: Submission) -> None:
+def cancel(db: Session, viewer: Viewer, submission: Submission, reason: str | None = None) -> None:
     lock(db, submission.phase)
     if submission.status in FINAL:
         raise Conflict(f"Submission {submission.id} is finished, with the status {submission.status}.")
+    if _has_score(db, submission):
+        raise Conflict(f"Submission {submission.id} has been scored, and is on its way to the board.")
     progress.fail(db, submission, Failure.CANCELLED)
-    _audit(db, "submission.cancelled", viewer, submission=submission.id)
+    if viewer.organizes:
+        submission.charge, submission.cancelled_because = None, reason
+    _audit(db, "submission.cancelled", viewer, submission=submission.id, reason=submission.cancelled_because)
+
+
+def _has_score(db: Session, submission: Submission) -> bool:
+    """A board with that score may be in the making. To fail it now would show the score and give the quota back."""
+    return not unscored(db, [submission], submission.phase.plan)
 
 
 def retire(db: Session, viewer: Viewer, phase: Phase, name: str) -> None:
@@ -159,7 +177,7 @@ def retire(db: Session, viewer: Viewer, phase: Phase, name: str) -> None:
         raise NotFound(f"You have no algorithm named {name!r} in {phase.path}.")
     for submission in submissions:
         submission.retired = True
-        if submission.status not in FINAL:
+        if submission.status not in FINAL and not _has_score(db, submission):
             progress.fail(db, submission, Failure.CANCELLED)
     progress.board_changed(db, phase)
     _audit(db, "algorithm.retired", viewer, phase=phase.path, team=viewer.team_id, name=name)

@@ -14,12 +14,13 @@ from sequester.infra import jobs, workers
 from sequester.infra.blobs import store
 from sequester.infra.http import Page, Paging
 from sequester.scoring.cells import Measured
-from sequester.submissions.models import FINAL, Run, Score, Status, Submission
+from sequester.submissions.models import FINAL, Run, Sanction, Score, Status, Submission
 from sequester.submissions.schemas import (
     Cell,
     CellDetails,
     Details,
     RunView,
+    SanctionView,
     SubmissionSummary,
     SubmissionView,
     Waiting,
@@ -60,7 +61,8 @@ def sight(viewer: Viewer, phase: Phase, team_id: int | None = None) -> Sight:
         submission=own,
         cells=not phase.sealed,
         details=bool(phase.revealed_at) or (phase.live and release == "everything"),
-        logs=own and release != "nothing",
+        # Entries run again on new images at once, but those are released only when the phase opens.
+        logs=own and release != "nothing" and phase.state != "upcoming",
         twin=False,
     )
 
@@ -82,8 +84,19 @@ def page(db: Session, viewer: Viewer, phase: Phase, paging: Paging, *, baselines
     if not viewer.organizes:
         query = query.filter_by(team_id=viewer.team_id).where(Submission.team_id.is_not(None))
     found, following = paging.rows(db, query, Submission.id)
-    scores = _scores(db, phase, found)
-    return Page(items=[_summary(viewer, each, scores.get(each.id)) for each in found], next=following)
+    return Page(items=summaries(db, viewer, found), next=following)
+
+
+def summaries(db: Session, viewer: Viewer, submissions: Sequence[Submission]) -> list[SubmissionSummary]:
+    """Of submissions that the viewer may know of, in a fixed number of queries."""
+    scores = _scores(db, submissions)
+    own = Sanction.submission_id.in_([each.id for each in submissions])
+    sanctions = db.scalars(select(Sanction).where(own | Sanction.team_id.in_({s.team_id for s in submissions})))
+    on = {(each.submission_id, each.team_id): SanctionView.of(each) for each in sanctions}
+    return [
+        _summary(viewer, each, scores.get(each.id), on.get((each.id, None)) or on.get((None, each.team_id)))
+        for each in submissions
+    ]
 
 
 def view(db: Session, viewer: Viewer, submission: Submission) -> SubmissionView:
@@ -91,11 +104,11 @@ def view(db: Session, viewer: Viewer, submission: Submission) -> SubmissionView:
     allowed = sight(viewer, phase, submission.team_id)
     runs = db.scalars(select(Run).filter_by(submission_id=submission.id).order_by(Run.id))
     # A run under an earlier plan saw other images, which this plan's release says nothing about.
-    shown = [run for run in runs if run.sample or (run.key == phase.plan.run_key and (allowed.logs or allowed.details))]
+    current = phase.plan.run_key if allowed.logs or allowed.details else None
+    shown = [run for run in runs if run.sample or run.key == current or viewer.organizes]
     waiting = None if submission.status in FINAL else jobs.waiting(db, submission.subject)
     return SubmissionView(
-        **dict(_summary(viewer, submission, _scores(db, phase, [submission]).get(submission.id))),
-        phase=phase.path,
+        **dict(summaries(db, viewer, [submission])[0]),
         waiting=waiting and Waiting(place=waiting[1], reason=workers.why_stuck(db, waiting[0])),
         runs=[_run_view(run, phase.plan.dataset.items, logs=run.sample or allowed.logs) for run in shown],
     )
@@ -108,31 +121,35 @@ def require_details(viewer: Viewer, phase: Phase) -> None:
 
 def details(db: Session, viewer: Viewer, submission: Submission) -> Details:
     require_details(viewer, submission.phase)
-    score = _scores(db, submission.phase, [submission]).get(submission.id)
+    score = _scores(db, [submission]).get(submission.id)
     if score is None or score.curves is None:
         raise NotFound(f"Submission {submission.id} has no score.")
     cells = store().load(score.curves, list[Measured])
     return Details(unchanged=score.unchanged, cells=[CellDetails.model_validate(asdict(cell)) for cell in cells])
 
 
-def _scores(db: Session, phase: Phase, submissions: Sequence[Submission]) -> dict[int, Score]:
-    scored = [each.id for each in submissions if each.status == Status.SCORED]
-    if not scored:
-        return {}
-    scores = select(Score).where(Score.submission_id.in_(scored), Score.key == phase.plan.score_key)
-    return {score.submission_id: score for score in db.scalars(scores)}
+def _scores(db: Session, submissions: Sequence[Submission]) -> dict[int, Score]:
+    keys = {each.id: each.phase.plan.score_key for each in submissions if each.status == Status.SCORED}
+    scores = db.scalars(select(Score).where(Score.submission_id.in_(keys), Score.key.in_(set(keys.values()))))
+    return {score.submission_id: score for score in scores if score.key == keys[score.submission_id]}
 
 
-def _summary(viewer: Viewer, submission: Submission, score: Score | None) -> SubmissionSummary:
+def _summary(
+    viewer: Viewer, submission: Submission, score: Score | None, sanction: SanctionView | None
+) -> SubmissionSummary:
     allowed = sight(viewer, submission.phase, submission.team_id)
     decimals = submission.phase.plan.track.decimals
     failure = submission.failure or (score and score.failure)
     cells = None
     if score and allowed.cells and not failure:
         cells = [Cell(**c | {"value": c["value"] and round(c["value"], decimals)}) for c in score.cells]
+    advice = failure and ADVICE[Failure(failure)]
+    if submission.cancelled_because:
+        advice = f"The organizers cancelled it: {submission.cancelled_because}"
     return SubmissionSummary(
         id=submission.id,
         created_at=submission.created_at,
+        phase=submission.phase.path,
         team=submission.team and submission.team.name,
         name=submission.name,
         external_data=submission.external_data,
@@ -141,7 +158,9 @@ def _summary(viewer: Viewer, submission: Submission, score: Score | None) -> Sub
         retired=submission.retired,
         status=submission.status,
         failure=failure,
-        advice=failure and ADVICE[Failure(failure)],
+        advice=" ".join(filter(None, [advice, sanction and sanction.notice])) or None,
+        sanction=sanction,
+        retry_of=submission.original_id,
         cells=cells,
         twin=submission.twin_id if allowed.twin else None,
     )

@@ -1,0 +1,43 @@
+"""What a revision would do that its list of changes does not make plain."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from sequester.challenges import service as challenges
+from sequester.challenges.models import Challenge
+from sequester.challenges.plan import Plan
+from sequester.revisions.models import Revision
+from sequester.spec import changes
+from sequester.spec.challenge import ChallengeSpec
+from sequester.teams.roles import Viewer
+
+
+def consequences(
+    db: Session, challenge: Challenge, spec: ChallengeSpec, wanted: Mapping[tuple[str, str], Plan]
+) -> Iterator[str]:
+    for phase in challenges.phases(db, challenge):
+        if (plan := wanted.get((phase.track, phase.name))) is None:
+            continue
+        name, old, new = f"{phase.track}/{phase.name}", phase.plan.dataset, plan.dataset
+        if phase.sealed and spec.is_live(spec.find(phase.track, phase.name)[1]):
+            yield f'{name} is sealed, and this makes its scores public. To keep it sealed, set results = "sealed".'
+        if old.release == "nothing" != new.release and old.images == new.images:
+            yield f"The images of {name} are secret, and this lets teams download them and read their runs' logs."
+        if old.release == "images" and new.release == "everything" and old.images == new.images:
+            yield f"The labels of {name} are secret, and this lets teams download them."
+        if old.images != new.images:
+            yield f"{name} gets other images. Its containers run again, and its prediction files leave the board."
+            if phase.revealed_at:
+                yield f"{name} is no longer revealed, and takes submissions again unless it has closed."
+
+
+def undone(db: Session, viewer: Viewer, current: Mapping[str, Any], proposed: list[str]) -> list[str]:
+    """The changes that only go back to what the organizer's file said before others changed the challenge."""
+    from_files = select(Revision.outline).filter_by(challenge_id=viewer.challenge.id, status="applied", base_id=None)
+    own_first = (Revision.author_id == viewer.user.id).desc()
+    known = db.scalar(from_files.order_by(own_first, Revision.id.desc()).limit(1))
+    backwards = set(changes.changes(current, known)) if known else set()
+    return [change for change in proposed if change in backwards]
