@@ -187,7 +187,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_events")),
     )
     with op.batch_alter_table("events", schema=None) as batch_op:
-        batch_op.create_index(batch_op.f("ix_events_challenge_id"), ["challenge_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_events_challenge_id_id"), ["challenge_id", "id"], unique=False)
 
     op.create_table(
         "links",
@@ -260,11 +260,16 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("challenge_id", sa.Integer(), nullable=False),
+        sa.Column("author_id", sa.Integer(), nullable=False),
+        sa.Column("base_id", sa.Integer(), nullable=True),
+        sa.Column("outline", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("definition", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("sources", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("status", sa.String(), nullable=False),
         sa.Column("changes", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("warnings", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("undoes", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(["author_id"], ["users.id"], name=op.f("fk_revisions_author_id")),
         sa.ForeignKeyConstraint(["challenge_id"], ["challenges.id"], name=op.f("fk_revisions_challenge_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_revisions")),
     )
@@ -399,6 +404,7 @@ def upgrade() -> None:
         sa.Column("idempotency_key", sa.String(), nullable=True),
         sa.Column("status", sa.String(), nullable=False),
         sa.Column("failure", sa.String(), nullable=True),
+        sa.Column("cancelled_because", sa.String(), nullable=True),
         sa.Column("saw_secret", sa.Boolean(), nullable=False),
         sa.Column("charge", sa.String(), nullable=True),
         sa.Column("retired", sa.Boolean(), nullable=False),
@@ -460,6 +466,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_sanctions")),
         sa.UniqueConstraint("submission_id", name=op.f("uq_sanctions_submission_id")),
         sa.UniqueConstraint("team_id", name=op.f("uq_sanctions_team_id")),
+        sqlite_autoincrement=True,
     )
     with op.batch_alter_table("sanctions", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_sanctions_challenge_id"), ["challenge_id"], unique=False)
