@@ -1,11 +1,7 @@
 import gzip
-import hashlib
 import io
-import json
-import lzma
 import shutil
 import subprocess
-import tarfile
 import tracemalloc
 import zipfile
 

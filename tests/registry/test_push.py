@@ -7,9 +7,10 @@ import subprocess
 import httpx
 import pytest
 
+from sequester.client import Client
 from tests.support import unavailable
-from tests.support.archives import config, sha
-from tests.support.challenges import COPY, Small, detector, values
+from tests.support.archives import classic, config, sha
+from tests.support.challenges import COPY, detector, values
 from tests.support.images import shell_image
 from tests.support.pushing import Sender, described, new_layer
 from tests.support.relay import Relay
@@ -49,7 +50,7 @@ def test_docker_pushes_an_image_that_is_then_submitted_by_name(server, challenge
     entry = server.json("submit", challenge.detect, name, *options, token=team.token)
     assert (values(entry)["map@0.5"], entry["description"]) == (1, "Finds cats.")
     with Relay(server.port) as relay:
-        client = type(team.client)(relay.url, team.token)
+        client = Client(relay.url, team.token)
         assert client.send_image(team.slug, archive) == team.images[0]["digest"]
     assert relay.sent < 10_000  # the pushed layers were compressed, and the archive's are not
 
@@ -57,8 +58,9 @@ def test_docker_pushes_an_image_that_is_then_submitted_by_name(server, challenge
 def test_docker_shows_why_a_push_is_refused(server, team, docker, tmp_path):
     host = f"127.0.0.1:{server.port}"
     docker("login", host, "-u", "team", "--password-stdin", input=team.token, check=True)
-    (tmp_path / "files.tar").write_bytes(new_layer())
-    docker("import", "--platform=linux/arm64", tmp_path / "files.tar", f"{host}/{team.slug}/mac", check=True)
+    (tmp_path / "mac.tar").write_bytes(classic(**{"config.json": config("arm64")}))
+    docker("load", "--input", tmp_path / "mac.tar", check=True)
+    docker("tag", sha(config("arm64")), f"{host}/{team.slug}/mac", check=True)
     assert "--platform linux/amd64" in docker("push", f"{host}/{team.slug}/mac").stderr
     for wrong in (f"{host}/absent/model", f"{host}/model"):
         docker("tag", f"{host}/{team.slug}/mac", wrong, check=True)
@@ -66,10 +68,20 @@ def test_docker_shows_why_a_push_is_refused(server, team, docker, tmp_path):
     assert team.images == []
 
 
+def test_an_archives_tag_replaces_no_image_of_the_worker(challenge, team, docker, tmp_path):
+    docker("load", "--input", shell_image(tmp_path / "own", "true", tag="operator/tool:1"), check=True)
+    before = docker("image", "inspect", "operator/tool:1", check=True).stdout
+    upload = team.upload(shell_image(tmp_path / "sent", COPY, tag="operator/tool:1").read_bytes())
+    image = team.api.post("images", json={"upload": upload}).json()["digest"]
+    sent = team.client.submit(challenge.restore, name="a", external_data="none", image=image, sample_only=True)
+    assert team.client.wait(sent["id"])["status"] == "scored"
+    assert docker("image", "inspect", "operator/tool:1", check=True).stdout == before
+
+
 def test_skopeo_pushes_and_gets_back_the_same_image(small_on_either, tmp_path):
     if not shutil.which("skopeo"):
         unavailable("skopeo is not installed")
-    small: Small = small_on_either.apply(wait=False)
+    small = small_on_either.apply(wait=False)
     team, archive = Sender(small), small.image(COPY)
     name = f"docker://127.0.0.1:{small.server.port}/{small.slug}/model"
 
@@ -125,7 +137,10 @@ def test_a_blob_comes_in_chunks_and_its_last_request_can_be_repeated(team):
 
 def test_bytes_that_do_not_match_their_digest_are_refused(team):
     claimed = f"sha256:{sha(b'other')}"
-    assert code(team.registry.put(team.start_blob(), params={"digest": claimed}, content=b"a")) == (400, "DIGEST_INVALID")
+    assert code(team.registry.put(team.start_blob(), params={"digest": claimed}, content=b"a")) == (
+        400,
+        "DIGEST_INVALID",
+    )
     assert team.used == 0
     assert code(team.put_manifest(team.manifest([new_layer()]), claimed)) == (400, "DIGEST_INVALID")
     swapped = team.manifest([new_layer()]) | {"layers": [team.blob(new_layer())]}

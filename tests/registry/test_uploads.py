@@ -11,6 +11,7 @@ from sequester.client import Client
 from sequester.errors import Refusal
 from tests.support.archives import ACCEPTED, REFUSED, config, sha, tar
 from tests.support.challenges import COPY
+from tests.support.datasets import write
 from tests.support.images import shell_image
 from tests.support.pushing import BYTES, TUS
 from tests.support.relay import Relay
@@ -139,10 +140,12 @@ def test_predictions_score_the_same_however_they_are_packed(small, tmp_path):
     (folder := tmp_path / "sent").mkdir()
     for file, content in files.items():
         (folder / file).write_text(content)
-    (folder / "powershell.json").write_text(results, "utf-16")
     with zipfile.ZipFile(folder / "mac.zip", "w") as archive:
         for member in (f"top/{name}.txt", f"__MACOSX/top/._{name}.txt", "top/.DS_Store", "top/Thumbs.db"):
             archive.writestr(member, row if member.startswith(f"top/{name}") else "\0\5")
     uploads = [team.send_predictions(small.slug, file) for file in folder.iterdir()]
     sent = [team.submit(small.detect, name="a", external_data="none", predictions=upload) for upload in uploads]
-    assert [team.wait(each["id"])["cells"][0]["value"] for each in sent] == [round(1 / 12, 4)] * 6
+    assert [team.wait(each["id"])["cells"][0]["value"] for each in sent] == [round(1 / 12, 4)] * 5
+    upload = team.send_predictions(small.slug, write(tmp_path, {"results.json": row}) / "results.json")
+    with pytest.raises(Refusal, match=r"results\.json: .*JSON"):
+        team.submit(small.detect, name="a", external_data="none", predictions=upload)

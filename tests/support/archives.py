@@ -103,5 +103,3 @@ REFUSED = {
     "huge header": (tar({"n" * (2 << 20): b""}), "1 MB of headers"),
     "endless files": (tar(dict.fromkeys(map(str, range(5001)), "link")), "too many"),
 }
-
-

@@ -18,7 +18,6 @@ class Limits(BaseSettings):
     max_image_layers: int = Field(LIMITS.layers, ge=1, le=LIMITS.layers)
     team_storage: ByteSize = ByteSize(200 << 30)
     upload_hours: float = Field(24, gt=0)
-    upload_reserve: ByteSize = ByteSize(2 << 30)  # free disk that uploads leave alone
 
     @property
     def image(self) -> ImageLimits:

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from sequester.errors import TooLarge, Unavailable
 from sequester.infra.blobs import store
 from sequester.infra.database import lock
+from sequester.infra.settings import settings
 from sequester.registry.limits import limits
 from sequester.registry.models import Holding, PushedManifest, StoredImage, Upload
 from sequester.registry.schemas import Storage
@@ -49,7 +50,7 @@ def require_room(db: Session, viewer: Viewer, more: int = 0) -> int:
 
 
 def require_disk(size: int) -> None:
-    if shutil.disk_usage(store().incoming).free < limits().upload_reserve + size:
+    if shutil.disk_usage(store().incoming).free < settings().disk_reserve + size:
         raise Unavailable("The server's disk is too full for this upload. Tell the organizers, and try again later.")
 
 
