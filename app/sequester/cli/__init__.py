@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from sequester.cli import apply, board, demo, host, images, local, login, new, organize, score, submit
+from sequester.cli import apply, backup, board, demo, doctor, host, images, local, login, new, organize, score, submit
 from sequester.cli.output import say
 from sequester.errors import Refusal
 
@@ -19,6 +19,10 @@ for command in (
     demo.demo,
     host.serve,
     host.worker,
+    doctor.doctor,
+    backup.migrate,
+    backup.backup,
+    backup.restore,
     login.login,
     apply.apply,
     organize.reveal,
