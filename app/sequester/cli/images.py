@@ -15,9 +15,9 @@ bases = typer.Typer(help="Images to build on with `submit --base`.", no_args_is_
 
 
 def _size(size: int) -> str:
-    from rich.filesize import decimal
+    from pydantic import ByteSize
 
-    return decimal(size)
+    return ByteSize(size).human_readable(separator=" ")
 
 
 def _say_storage(storage: dict[str, Any]) -> None:

@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Iterable
 
-from pydantic import ByteSize
 from sqlalchemy import bindparam, delete, func, select
 from sqlalchemy.orm import Session
 
@@ -42,8 +41,7 @@ def require_room(db: Session, viewer: Viewer, more: int = 0) -> int:
     if left < 0:
         slug = viewer.challenge.slug
         raise TooLarge(
-            f"Your team may keep {limit.human_readable(separator=' ')} here, and this would be at least "
-            f"{ByteSize(-left).human_readable(separator=' ')} too much. Free some with "
+            f"Your team may keep {limit.human_readable(separator=' ')} here, and this does not fit. Free some with "
             f"`sequester images delete {slug} IMAGE`, or drop unfinished uploads with `sequester images prune {slug}`."
         )
     return left

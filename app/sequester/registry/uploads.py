@@ -130,7 +130,7 @@ def consume(
     """
     with transaction() as db:
         if became := db.scalar(select(Upload.became).filter_by(owner=viewer.owner, name=name)):
-            return became
+            return list(became)
         upload = get(db, viewer.owner, name)
     with _locked(upload):
         file = whole(upload)
