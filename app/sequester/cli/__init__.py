@@ -4,7 +4,23 @@ import sys
 
 import typer
 
-from sequester.cli import apply, backup, board, demo, doctor, host, images, local, login, new, organize, score, submit
+from sequester.cli import (
+    accounts,
+    apply,
+    backup,
+    board,
+    demo,
+    doctor,
+    host,
+    images,
+    local,
+    login,
+    new,
+    organize,
+    score,
+    submit,
+    teams,
+)
 from sequester.cli.output import say
 from sequester.errors import Refusal
 
@@ -31,6 +47,7 @@ for command in (
     submit.submissions,
     submit.cancel,
     submit.retire,
+    teams.terms,
     submit.download,
     board.leaderboard,
     score.score,
@@ -41,6 +58,7 @@ app.add_typer(host.admin, name="admin")
 app.add_typer(organize.team, name="team")
 app.add_typer(images.images, name="images")
 app.add_typer(images.bases, name="bases")
+app.add_typer(accounts.token, name="token")
 app.add_typer(new.app, name="new")
 
 

@@ -32,15 +32,25 @@ def names(challenge: Challenge, dataset: Dataset, release: Release) -> list[str]
     return [drawn(i.name) if i.sequence is None else f"{drawn(i.sequence + '/')}/{i.frame:06d}" for i in items]
 
 
+def offered(db: Session, viewer: Viewer) -> dict[str, bool]:
+    """The datasets that are released, and whether each can be had yet."""
+    challenge = challenges.get(db, viewer.challenge.slug)
+    phases = challenges.phases(db, challenge)
+    return {
+        name: viewer.organizes or {phase.state for phase in phases if phase.spec.dataset == name} != {"upcoming"}
+        for name, dataset in challenge.spec.datasets.items()
+        if dataset.release != "nothing"
+    }
+
+
 def files(db: Session, viewer: Viewer, name: str) -> dict[str, str]:
     """The blob of each file in the download."""
-    challenge = challenges.get(db, viewer.challenge.slug)
-    spec = challenge.spec
-    if name not in spec.datasets or (release := spec.datasets[name].release) == "nothing":
+    challenge, ready = viewer.challenge, offered(db, viewer)
+    if name not in ready:
         raise NotFound(f"{challenge.slug} releases no dataset named {name!r}.")
-    states = {phase.state for phase in challenges.phases(db, challenge) if phase.spec.dataset == name}
-    if states == {"upcoming"} and not viewer.organizes:
+    if not ready[name]:
         raise Forbidden(f"{name} is released when its phase opens.")
+    release = challenge.spec.datasets[name].release
     terms.require(db, viewer)
     source = sources.get(db, challenge, challenge.sources[f"datasets.{name}"])
     dataset = sources.dataset(source.facts["content"])

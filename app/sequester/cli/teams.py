@@ -1,0 +1,143 @@
+"""The commands about teams, for their members and for organizers."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from sequester.cli.login import connect
+from sequester.cli.organize import team
+from sequester.cli.output import Json, inert, print_json, print_table, say
+from sequester.errors import Refusal
+
+if TYPE_CHECKING:
+    from sequester.client.teams import Teams
+
+team.info.help = "Register and run a team, or approve teams as their organizer."
+
+
+def _teams(challenge: str) -> "Teams":
+    from sequester.client.teams import Teams
+
+    return Teams(connect(), challenge)
+
+
+def _tell(answer: dict[str, Any], message: str, as_json: bool) -> None:
+    if as_json:
+        print_json(answer)
+    else:
+        say(message)
+
+
+def _print_teams(teams: list[dict[str, Any]]) -> None:
+    def row(each: dict[str, Any]) -> list[str]:
+        members = ", ".join(member["email"] or "(a token)" for member in each["members"])
+        return [each["name"], each["status"], each["affiliation"], ", ".join(each["tracks"] or ["all"]), members]
+
+    print_table(("team", "status", "affiliation", "tracks", "members"), map(row, teams))
+
+
+@team.command()
+def register(
+    challenge: str,
+    name: str,
+    affiliation: Annotated[str, typer.Option()],
+    contact: Annotated[str, typer.Option(help="The e-mail address at which the organizers reach the team.")],
+    track: Annotated[list[str] | None, typer.Option(help="Once for each track.", show_default="all")] = None,
+    as_json: Json = False,
+) -> None:
+    """Register a team, with you as its first member."""
+    made = _teams(challenge).register(name, affiliation=affiliation, contact=contact, tracks=track)
+    _tell(made, f"{name} is {'waiting for approval' if made['status'] == 'pending' else 'registered'}.", as_json)
+
+
+@team.command()
+def show(challenge: str, as_json: Json = False) -> None:
+    """Show your team."""
+    own = _teams(challenge).own()
+    if as_json:
+        print_json(own)
+    else:
+        _print_teams([own])
+
+
+@team.command()
+def invite(
+    challenge: str,
+    email: str,
+    organizer: Annotated[bool, typer.Option("--organizer", help="As an organizer, invite another.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Invite someone to your team."""
+    sent = _teams(challenge).invite(email, to_organize=organizer)
+    how = f"No mail is sent, so pass this link on: {sent['url']}" if sent["url"] else "The link goes by mail."
+    _tell(sent, f"{sent['email']} is invited. {how}", as_json)
+
+
+@team.command()
+def join(link: str, as_json: Json = False) -> None:
+    """Accept an invitation."""
+    from sequester.client import teams
+
+    joined = teams.join(connect(), link)
+    _tell(joined, f"You have joined {joined['team'] or 'the organizers'} in {joined['challenge']}.", as_json)
+
+
+@team.command()
+def leave(challenge: str) -> None:
+    """Leave your team."""
+    _teams(challenge).leave()
+    say(f"You are in no team of {challenge} now.")
+
+
+@team.command("list")
+def list_teams(challenge: str, as_json: Json = False) -> None:
+    """As an organizer, list the teams."""
+    teams = _teams(challenge).all()
+    if as_json:
+        print_json(teams)
+    else:
+        _print_teams(teams)
+
+
+@team.command()
+def approve(challenge: str, name: str, as_json: Json = False) -> None:
+    """As an organizer, let a team take part."""
+    _tell(_teams(challenge).approve(name), f"{name} is approved.", as_json)
+
+
+@team.command()
+def reject(
+    challenge: str,
+    name: str,
+    reason: Annotated[str, typer.Option(help="The team reads it.")] = "",
+    as_json: Json = False,
+) -> None:
+    """As an organizer, turn a team away or end its access."""
+    _tell(_teams(challenge).reject(name, reason), f"{name} is rejected.", as_json)
+
+
+@team.command()
+def links(challenge: str, as_json: Json = False) -> None:
+    """As an organizer, list the sign-up and reset links that no mail carried."""
+    found = _teams(challenge).links()
+    if as_json:
+        print_json(found)
+    else:
+        for link in found:
+            print(link["email"], link["purpose"], link["url"])  # a table would fold the links
+
+
+def terms(challenge: str, accept: Annotated[bool, typer.Option("--accept", help="Do not ask.")] = False) -> None:
+    """Read a challenge's terms, and accept them to download its data."""
+    teams = _teams(challenge)
+    current = teams.terms()
+    if not current["text"]:
+        say(f"{challenge} has no terms.")
+        return
+    print(inert(current["text"]))
+    if not current["accepted"]:
+        if not (accept or (sys.stdin.isatty() and typer.confirm("Do you accept these terms?", err=True))):
+            raise Refusal(f"You have not accepted these terms. To do so, run `sequester terms {challenge} --accept`.")
+        teams.accept_terms(current["version"])
+    say("You have accepted these terms.")

@@ -1,0 +1,208 @@
+import io
+import os
+import tarfile
+import zipfile
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from tests.support.browser import check_page
+from tests.support.challenges import COPY, Small, detector, when_hidden
+from tests.support.people import PASSWORD, Person
+
+MARKUP = "<img src=x onerror=alert(1)>\"'"
+SLOW = {"timeout": 90_000}
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def signed_in(browse, server, token, path):
+    """With a cookie, as people are, so that every request needs its CSRF token."""
+    page = browse(server)
+    page.goto(path)
+    page.get_by_text("Sign in with an API token").click()
+    page.get_by_label("Token").fill(token)
+    press(page, "Use the token")
+    page.wait_for_url(server.url + path)
+    return page
+
+
+def describe(page, name):
+    page.get_by_label("Algorithm name").fill(name)
+    page.get_by_label("Pretrained models").fill("none")
+
+
+def padded(archive, megabytes):
+    with tarfile.open(archive, "a") as tar:
+        member = tarfile.TarInfo("padding")
+        member.size = megabytes << 20
+        tar.addfile(member, io.BytesIO(os.urandom(member.size)))
+    return archive
+
+
+def network(page, **conditions):
+    normal = {"offline": False, "latency": 0, "downloadThroughput": -1, "uploadThroughput": -1}
+    page.devtools = getattr(page, "devtools", None) or page.context.new_cdp_session(page)
+    page.devtools.send("Network.enable")
+    page.devtools.send("Network.emulateNetworkConditions", normal | conditions)
+
+
+def until_sent(page, share):
+    while page.locator("progress").evaluate("bar => bar.value") < share:
+        page.wait_for_timeout(50)
+
+
+def test_a_newcomer_signs_up_is_approved_resumes_an_upload_and_watches_it_run(mailing, browse, tmp_path):
+    small = Small(mailing, tmp_path).apply()
+    page = browse(mailing)
+    page.goto(f"/c/{small.slug}/team")
+    check_page(page)
+    page.get_by_role("link", name="Create one").click()
+    page.get_by_label("E-mail").fill("newcomer@example.org")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("A link is on its way")).to_be_visible()
+    check_page(page)
+    page.goto(mailing.inbox.link("newcomer@example.org"))
+    page.get_by_label("Your name").fill(MARKUP)
+    page.get_by_label("Password").fill(PASSWORD)
+    check_page(page)
+    press(page, "Create the account")
+    page.get_by_label("Team name").fill(MARKUP)
+    page.get_by_label("Affiliation").fill(MARKUP)
+    check_page(page)
+    press(page, "Register")
+    expect(page.get_by_text("Waiting for approval")).to_be_visible()
+
+    organizer = signed_in(browse, mailing, mailing.admin.token, f"/organize/{small.slug}/teams")
+    expect(organizer.get_by_text(MARKUP, exact=True)).to_have_count(3)
+    check_page(organizer)
+    press(organizer, "Approve")
+    assert MARKUP in mailing.inbox.take("newcomer@example.org").get_content()
+    page.get_by_role("link", name="restore / test").click()
+
+    archive = padded(Path(small.image(when_hidden(f"sleep 3; {COPY}", f"echo '<b>hello</b>'; {COPY}"))), 12)
+    network(page, uploadThroughput=3e6)
+    page.locator("[type=file]").set_input_files(archive)
+    describe(page, MARKUP)
+    press(page, "Submit")
+    until_sent(page, 0.2)
+    press(page, "Pause")
+    expect(page.get_by_role("button", name="Resume")).to_be_focused()
+    check_page(page)
+    network(page, offline=True)
+    press(page, "Resume")
+    expect(page.get_by_text("The connection is lost")).to_be_visible()
+    network(page, uploadThroughput=3e6)
+    until_sent(page, 0.5)
+    page.errors[:] = [error for error in page.errors if "ERR_INTERNET_DISCONNECTED" not in error]
+
+    page.reload()
+    network(page)
+    page.locator("[type=file]").set_input_files(archive)
+    describe(page, MARKUP)
+    with page.expect_request(lambda request: request.method == "PATCH") as resumed:
+        press(page, "Submit")
+    assert 0.3 * archive.stat().st_size < int(resumed.value.headers["upload-offset"]) < archive.stat().st_size
+    expect(page.locator("#state")).to_contain_text("running", **SLOW)
+    expect(page.locator("#state")).to_contain_text("scored", **SLOW)
+    expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
+    expect(page.get_by_role("cell", name="psnr")).to_be_visible()
+    page.get_by_text("Sample run").click()
+    expect(page.get_by_label("Log")).to_have_text("<b>hello</b>")
+    check_page(page)
+
+    page.get_by_role("link", name="restore / test").click()
+    expect(page.locator("#quota dd").first).to_have_text("4")
+    check_page(page)
+    press(page, "Retire")
+    expect(page.get_by_text("retired")).to_be_visible()
+    assert page.locator("main img").count() == 0
+
+
+def test_a_team_accepts_the_terms_downloads_and_drops_predictions(small, browse):
+    team = small.apply(dataset={"release": "everything"}, terms="For research only. <script>1</script>").team()
+    page = signed_in(browse, small.server, team.token, f"/c/{small.slug}/team")
+    expect(page.get_by_role("link", name="Download photos")).to_have_count(0)
+    check_page(page)
+    press(page, "I accept the terms")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download photos").click()
+    assert any(name.endswith("original00.png") for name in zipfile.ZipFile(download.value.path()).namelist())
+
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for file in small.predictions(names=small.names[:6]).iterdir():
+            archive.write(file, file.name)
+    page.goto(f"/team/{small.detect}")
+    page.get_by_label("A prediction file").check()
+    dropped = page.evaluate_handle("new DataTransfer()")
+    dropped.evaluate("(it, bytes) => it.items.add(new File([new Uint8Array(bytes)], 'ü.zip'))", list(packed.getvalue()))
+    page.locator(".drop").dispatch_event("drop", {"dataTransfer": dropped})
+    describe(page, "half")
+    press(page, "Submit")
+    expect(page.get_by_role("cell", name="0.5000").first).to_be_visible(**SLOW)
+    expect(page.get_by_role("img", name="Precision against recall for cat")).to_be_visible()
+    check_page(page)
+
+
+def test_an_image_sent_before_runs_a_typed_command_and_can_be_cancelled(small, browse):
+    team = small.apply(wait=False).team()
+    team.send_image(small.slug, small.image(COPY))
+    page = signed_in(browse, small.server, team.token, f"/team/{small.restore}")
+    page.get_by_label("An image sent before").check()
+    describe(page, "slow")
+    page.get_by_label("Sample run only").check()
+    page.get_by_label("Command").fill("sh -c 'sleep 60")
+    press(page, "Submit")
+    expect(page.get_by_role("alert")).to_contain_text("never closed")
+    page.get_by_label("Command").fill(r"""sh -c 'sleep 60' --x="a \"b\"" c\ d""")
+    press(page, "Submit")
+    expect(page.locator(".facts code")).to_contain_text(["sh", "-c", "sleep 60", '--x=a "b"', "c d"])
+    press(page, "Cancel")
+    expect(page.get_by_text("It was cancelled")).to_be_visible()
+    assert team.quota(small.restore)["submissions_left"] == 5
+
+
+def test_without_mail_links_are_passed_on_and_a_member_manages_tokens(small, browse):
+    owner = Person(small.server).signed_up(small.apply(wait=False).slug).in_team(small.slug)
+    invitation = owner.ok("POST", f"/challenges/{small.slug}/team/invitations", email="guest@example.org")["url"]
+    page = browse(small.server)
+    page.goto(invitation)
+    page.get_by_role("link", name="Create an account").click()
+    page.get_by_label("E-mail").fill("guest@example.org")
+    press(page, "Ask for the link")
+    expect(page.get_by_text("write to the organizers")).to_be_visible()
+    organizer = browse(small.server, small.server.admin.token)
+    organizer.goto(f"/organize/{small.slug}/teams")
+    page.goto(organizer.get_by_label("Link for guest@example.org").input_value())
+    page.get_by_label("Your name").fill("Guest")
+    page.get_by_label("Password").fill(PASSWORD)
+    press(page, "Create the account")
+    page.wait_for_url("**/team")
+    page.goto(invitation)
+    press(page, "Accept the invitation")
+    page.get_by_role("link", name="API tokens").click()
+    page.get_by_label("Name of a new token").fill(MARKUP)
+    press(page, "Create a token")
+    expect(page.locator("#token-list bdi")).to_have_text(MARKUP)
+    assert small.server.client(page.get_by_label("Your new token").input_value()).quota(small.detect)
+    check_page(page)
+    press(page, "Sign out")
+    expect(page.get_by_role("link", name="Sign in")).to_be_visible()
+
+
+def test_a_sealed_score_and_a_secret_log_are_on_no_page_of_the_team(small):
+    team = small.apply(phase={"results": "sealed"}).team()
+    number = small.enter(team, small.detect, when_hidden(f"echo sec''ret-pixels; {detector()}", detector()))["id"]
+
+    def pages(client):
+        paths = (f"/submissions/{number}", f"/team/{small.detect}")
+        return "".join(client.http.get(small.server.url + path).raise_for_status().text for path in paths)
+
+    own, organizers = pages(team), pages(small.server.admin)
+    for secret in ("1.0000", "secret-pixels", "by class", "Full run"):
+        assert secret in organizers
+        assert secret not in own
+    assert small.team("Rival").http.get(f"{small.server.url}/submissions/{number}").status_code == 404
