@@ -18,7 +18,7 @@ from sequester.infra.database import insert_new, lock, transaction
 from sequester.leaderboards import standings
 from sequester.pinning import materialized
 from sequester.registry import service as registry
-from sequester.revisions import rescoring
+from sequester.revisions import plans, rescoring
 from sequester.sources import samples
 from sequester.sources import service as sources
 from sequester.sources.models import Source
@@ -145,7 +145,13 @@ def update_standings(work: Work, phase_id: int) -> None:
 
 def rescore(work: Work, phase_id: int, plan_id: int, after: int) -> None:
     with work.finishing(phase_id) as (db, phase):
+        plans.pin_ratings(db, phase)  # a study may have closed while a revision was being made
         rescoring.next_batch(db, phase, db.get_one(StoredPlan, plan_id), after)
+
+
+def publish_ratings(work: Work, phase_id: int) -> None:
+    with work.finishing(phase_id) as (db, phase):
+        plans.pin_ratings(db, phase)
 
 
 def prepare(work: Work, source_id: int) -> None:
@@ -209,7 +215,8 @@ TASKS: dict[str, Callable[..., None]] = {
     "score": score,
     "standings": update_standings,
     "rescore": rescore,
+    "ratings": publish_ratings,
     "mail": mailing.send,
 }
 # A board must not stay behind for good, and nobody could be told why. Mail gives up by itself.
-NEVER_GIVEN_UP = ("standings", "rescore", "mail")
+NEVER_GIVEN_UP = ("standings", "rescore", "ratings", "mail")

@@ -18,6 +18,7 @@ from sequester.cli import (
     new,
     organize,
     score,
+    study,
     submit,
     teams,
 )
@@ -59,6 +60,7 @@ app.add_typer(organize.team, name="team")
 app.add_typer(images.images, name="images")
 app.add_typer(images.bases, name="bases")
 app.add_typer(accounts.token, name="token")
+app.add_typer(study.app, name="study")
 app.add_typer(new.app, name="new")
 
 

@@ -1,16 +1,20 @@
 """From a challenge's tables and prepared sources to the plan of each phase."""
 
 from collections.abc import Mapping
+from typing import cast
 
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, object_session
 
-from sequester.challenges.models import Challenge
+from sequester.challenges.models import Challenge, Phase, StoredPlan
 from sequester.challenges.plan import PinnedDataset, PinnedJudge, Plan
 from sequester.errors import Refusal
+from sequester.leaderboards import standings
 from sequester.pinning import source_key
+from sequester.revisions import rescoring
 from sequester.sources import service as sources
 from sequester.sources.models import Source
 from sequester.spec.challenge import ChallengeSpec
+from sequester.studies import service as studies
 
 Sources = Mapping[str, Source]  # by "datasets.NAME" or "judges.NAME"
 
@@ -38,13 +42,28 @@ def plans(spec: ChallengeSpec, ready: Sources) -> dict[tuple[str, str], Plan]:
         source = ready[f"judges.{name}"]
         return PinnedJudge(spec=spec.judges[name], key=source.key, files=sources.listing(source.files))
 
-    return {
-        (track_name, phase_name): Plan(
+    def plan(track_name: str, phase_name: str) -> Plan:
+        track, phase = spec.find(track_name, phase_name)
+        unrated = Plan(
             track=track.model_copy(update={"phases": {}}),
             dataset=dataset(phase.dataset),
             sample=dataset(track.sample) if track.sample else None,
             judges={name: judge(name) for name in track.model_judges},
         )
-        for track_name, track in spec.tracks.items()
-        for phase_name, phase in track.phases.items()
-    }
+        source = ready[f"datasets.{phase.dataset}"]
+        return studies.rated(
+            cast(Session, object_session(source)), unrated, source.challenge_id, track_name, phase_name
+        )
+
+    return {(track, phase): plan(track, phase) for track in spec.tracks for phase in spec.tracks[track].phases}
+
+
+def pin_ratings(db: Session, phase: Phase) -> None:
+    """Moves a phase on from plans that were made before its study closed. Call it with the phase locked."""
+    for role, stored in zip(("current", "proposed"), phase.plans, strict=False):
+        plan = studies.rated(db, stored.plan, phase.challenge_id, phase.track, phase.name)
+        if plan.ratings != stored.plan.ratings:
+            setattr(phase, role, pinned := StoredPlan(body=plan.model_dump_json()))
+            rescoring.start(db, phase, pinned)
+            # So that the board says that its entries are pending, and not that it has none.
+            standings.publish(db, phase, standings.compute(db, phase))

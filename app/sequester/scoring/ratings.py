@@ -39,3 +39,15 @@ def _mean(scope: Scope, ratings: Ratings, values: Floats) -> Score:
     # The interval is widened for whichever there are fewer of, in effect.
     shares = max((np.bincount(unit, share) for unit in (group, rater)), key=lambda each: float((each**2).sum()))
     return Score(float(sums[0].sum() / sums[1].sum()), resamples, shares, raters=ratings.raters)
+
+
+def agreement(pairs: Sequence[str], ratings: Sequence[int]) -> float | None:
+    """Krippendorff's alpha on an interval scale: 1 where raters agree on every pair, 0 where they do only by chance."""
+    _, pair, counts = np.unique(np.array(pairs), return_inverse=True, return_counts=True)
+    shared = counts[pair] > 1
+    pair, values = pair[shared], np.array(ratings, float)[shared]
+    if len(set(values.tolist())) < 2:
+        return None
+    means = np.bincount(pair, values)[pair] / counts[pair]
+    within = ((values - means) ** 2 * counts[pair] / (counts[pair] - 1)).mean()
+    return float(1 - within / values.var(ddof=1))

@@ -30,6 +30,8 @@ ROUTES = (
     "submissions.images",
     "submissions.samples",
     "leaderboards.api",
+    "studies.api",
+    "studies.rater_api",
     "revisions.api",
     "server.api",
 )

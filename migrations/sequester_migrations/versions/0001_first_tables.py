@@ -389,6 +389,23 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_sessions_user_id"), ["user_id"], unique=False)
 
     op.create_table(
+        "studies",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("phase_id", sa.Integer(), nullable=False),
+        sa.Column("run_key", sa.String(), nullable=False),
+        sa.Column("definition", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("frozen", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("link_key", sa.String(), nullable=False),
+        sa.Column("closed_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("ratings", sa.String(), nullable=True),
+        sa.ForeignKeyConstraint(["phase_id"], ["phases.id"], name=op.f("fk_studies_phase_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_studies")),
+    )
+    with op.batch_alter_table("studies", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_studies_phase_id"), ["phase_id"], unique=False)
+
+    op.create_table(
         "submissions",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
@@ -427,6 +444,17 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_submissions_phase_id_status"), ["phase_id", "status"], unique=False)
         batch_op.create_index(batch_op.f("ix_submissions_team_id_phase_id"), ["team_id", "phase_id"], unique=False)
 
+    op.create_table(
+        "raters",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("screened", sa.String(), nullable=True),
+        sa.ForeignKeyConstraint(["study_id"], ["studies.id"], name=op.f("fk_raters_study_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_raters")),
+        sa.UniqueConstraint("study_id", "name", name=op.f("uq_raters_study_id_name")),
+    )
     op.create_table(
         "runs",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -486,3 +514,58 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_scores")),
         sa.UniqueConstraint("submission_id", "key", name=op.f("uq_scores_submission_id_key")),
     )
+    op.create_table(
+        "study_pairs",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("item", sa.Integer(), nullable=False),
+        sa.Column("item_name", sa.String(), nullable=False),
+        sa.Column("outputs_hash", sa.String(), nullable=True),
+        sa.Column("original", sa.String(), nullable=False),
+        sa.Column("output", sa.String(), nullable=True),
+        sa.Column("width", sa.Integer(), nullable=False),
+        sa.Column("height", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["study_id"], ["studies.id"], name=op.f("fk_study_pairs_study_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_study_pairs")),
+    )
+    with op.batch_alter_table("study_pairs", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_study_pairs_study_id"), ["study_id"], unique=False)
+
+    op.create_table(
+        "sittings",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("rater_id", sa.Integer(), nullable=False),
+        sa.Column("token", sa.String(), nullable=False),
+        sa.Column("assignment", sa.String(), nullable=True),
+        sa.Column("active_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("code", sa.String(), nullable=True),
+        sa.ForeignKeyConstraint(["rater_id"], ["raters.id"], name=op.f("fk_sittings_rater_id")),
+        sa.ForeignKeyConstraint(["study_id"], ["studies.id"], name=op.f("fk_sittings_study_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sittings")),
+        sa.UniqueConstraint("token", name=op.f("uq_sittings_token")),
+    )
+    with op.batch_alter_table("sittings", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_sittings_rater_id"), ["rater_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_sittings_study_id"), ["study_id"], unique=False)
+
+    op.create_table(
+        "study_questions",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("sitting_id", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("pair_id", sa.Integer(), nullable=False),
+        sa.Column("output_left", sa.Boolean(), nullable=False),
+        sa.Column("deferred", sa.Integer(), nullable=False),
+        sa.Column("rating", sa.Integer(), nullable=True),
+        sa.Column("milliseconds", sa.Integer(), nullable=True),
+        sa.ForeignKeyConstraint(["pair_id"], ["study_pairs.id"], name=op.f("fk_study_questions_pair_id")),
+        sa.ForeignKeyConstraint(["sitting_id"], ["sittings.id"], name=op.f("fk_study_questions_sitting_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_study_questions")),
+        sa.UniqueConstraint("sitting_id", "number", name=op.f("uq_study_questions_sitting_id_number")),
+    )
+    with op.batch_alter_table("study_questions", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_study_questions_pair_id"), ["pair_id"], unique=False)

@@ -1,0 +1,1 @@
+"""Studies in which people rate each output against its original."""
