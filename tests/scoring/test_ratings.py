@@ -12,7 +12,7 @@ METRICS = ["rating", "unweighted-rating"]
 def cells(item, rater, rating, weight=None):
     truth = Truth([Item(str(at), 8, 8, str(at)) for at in range(max(item) + 1)])
     weight = np.ones(len(item)) if weight is None else weight
-    return measure(Ratings(max(rater) + 1, *map(np.array, (item, rater, rating, weight))), truth, METRICS)
+    return measure(Ratings(len(set(rater)), *map(np.array, (item, rater, rating, weight))), truth, METRICS)
 
 
 def test_a_slower_answer_with_the_same_rating_gives_a_smaller_score():

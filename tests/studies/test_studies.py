@@ -46,7 +46,8 @@ def test_simulated_raters_find_the_true_order_and_the_careless_fifth_is_screened
     for at in range(15):
         name = f"simulated-{at}"
         assert all(values(row)["rating"] is None for row in server.admin.leaderboard(inspection.phase)["rows"])
-        assert (rater := inspection.rater(name, manner=careless.get(name, "careful"), seed=at)).sit()
+        rater = inspection.rater(name, manner=careless.get(name, "careful"), seed=at)
+        assert rater.sit()
         while name in careless and rater.sit():  # guessing passes one sitting's checks once in 24 times
             pass
     rows = inspection.rated_board()

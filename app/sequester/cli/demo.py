@@ -6,10 +6,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -23,7 +24,10 @@ if TYPE_CHECKING:
     from sequester.client import Client
 
 PHASE = "demo/enhance/test"
+RATED = "demo/inspect/test"
+STUDY = {"items": 6, "ratings_per_pair": 1, "checks_per_sitting": 2, "idle_minutes": 5, "show_test_images": True}
 SEQUESTER = [sys.executable, "-m", "sequester"]
+Submit = Callable[[str], dict[str, Any]]  # sends one team's algorithm to a phase
 
 
 def demo(
@@ -39,10 +43,11 @@ def demo(
         application = uploaded(organizer, file, verbose=False)
         application.apply(application.propose())
         try:
-            entered = _enter_teams(organizer, Path(name))
+            entrants = _prepare_teams(organizer, Path(name))
         except Refusal as refusal:
             say(f"{refusal}\nSo this board has the built-in baselines only.")
-            entered = []
+            entrants = []
+        entered = [submit(PHASE) for submit in entrants]
         await_baselines(application)
         _await_teams(organizer, entered)
         board = organizer.leaderboard(PHASE)
@@ -52,8 +57,12 @@ def demo(
         print()
         print_board(board)
         if sys.stdout.isatty() and sys.stdin.isatty():
-            say(f"\nThe board is at {organizer.url}/c/{PHASE}\nPress Ctrl-C to stop.")
             with suppress(KeyboardInterrupt):
+                say(f"\nThe board is at {organizer.url}/c/{PHASE}\n")
+                if entrants:
+                    _await_teams(organizer, [submit(RATED) for submit in entrants])
+                    _open_study(organizer)
+                say("Press Ctrl-C to stop.")
                 while True:
                     time.sleep(3600)
 
@@ -89,7 +98,7 @@ def _server(folder: Path, port: int) -> Iterator["Client"]:
             server.terminate()
 
 
-def _enter_teams(organizer: "Client", folder: Path) -> list[int]:
+def _prepare_teams(organizer: "Client", folder: Path) -> list[Submit]:
     from sequester.cli.demo_data import TEAMS
     from sequester.client import Client
     from sequester.containers.interpreter import python_image
@@ -98,20 +107,30 @@ def _enter_teams(organizer: "Client", folder: Path) -> list[int]:
         time.sleep(0.1)
     if reason := able[0]["no_engine"]:
         raise Refusal(reason)
-    entered = []
+    entrants: list[Submit] = []
     for team in TEAMS:
-        with step(f"{team.team} builds and submits {team.algorithm}") as progress:
+        with step(f"{team.team} builds and sends {team.algorithm}") as progress:
             python_image(archive := folder / f"{team.algorithm}.tar", team.script)
             client = Client(organizer.url, organizer.create_team("demo", team.team)["token"])
             image = client.send_image("demo", archive, progress)
-            entered.append(client.submit(PHASE, name=team.algorithm, external_data="none", image=image)["id"])
-    return entered
+            entrants.append(partial(client.submit, name=team.algorithm, external_data="none", image=image))
+    return entrants
 
 
-def _await_teams(organizer: "Client", entered: list[int]) -> None:
-    for number in entered:
-        with step(f"Running and judging {organizer.submission(number)['name']}"):
-            submission = organizer.wait(number)
+def _await_teams(organizer: "Client", entered: list[dict[str, Any]]) -> None:
+    for sent in entered:
+        with step(f"Running and judging {sent['name']}"):
+            submission = organizer.wait(sent["id"])
         if submission["failure"]:
             told = "\n".join(f"{run['log'] or ''}{run['detail']}" for run in submission["runs"])
             raise Refusal(f"{submission['name']} failed. {submission['advice']}\n{told}")
+
+
+def _open_study(organizer: "Client") -> None:
+    from sequester.client.api import Place
+
+    organizer.reveal(RATED)  # which closes the phase
+    study = organizer.post(f"{Place.of(RATED).path}/studies", STUDY)
+    link = organizer.post(f"/challenges/demo/studies/{study['id']}/links", {})["url"]
+    say(f"\nNow judge the same teams by eye: {link}")
+    say(f"After {study['needed'] // STUDY['items']} short sittings, your ratings are at {organizer.url}/c/{RATED}")

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Sequence
+from unicodedata import normalize
 
 from fastapi import Response
 
@@ -15,4 +16,4 @@ def csv_response(rows: Iterable[Sequence[object]], name: str) -> Response:
 
 
 def _inert(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+    return f"'{cell}" if isinstance(cell, str) and normalize("NFKC", cell).lstrip().startswith(tuple("=+-@")) else cell
