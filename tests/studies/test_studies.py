@@ -128,7 +128,8 @@ def test_a_rater_fetches_only_the_waiting_pairs_of_an_open_sitting(opened):
     assert rater.look(0).status_code == 422
     assert rater.http.get("/sitting/pairs/0", headers={"X-Sitting": "unknown"}).status_code == 404
     token = rater.arrive().json()["token"]
-    assert [rater.answer(1).look(number).status_code for number in (0, 1, 6)] == [409, 200, 404]
+    rater.answer(1)
+    assert [rater.look(number).status_code for number in (0, 1, 6)] == [409, 200, 404]
     assert rater.arrive().json() == {"token": token, "total": 6, "waiting": [1, 2, 3, 4, 5], "code": None}
     inspection.server.admin.post(f"{inspection.study}/close")
     assert rater.look(1).status_code == 409
