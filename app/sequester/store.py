@@ -4,6 +4,7 @@ import hashlib
 import io
 import os
 import re
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -41,6 +42,11 @@ class Store:
     def path(self, blob: str) -> Path:
         """A local file with the blob's content, for reading only."""
         return self._place(blob)
+
+    def beginning(self, blob: str, size: int) -> bytes:
+        """Of a blob that has at least `size` bytes."""
+        with self._place(blob).open("rb") as file:
+            return file.read(size)
 
     def fetch(self, blobs: Iterable[str]) -> None:
         """Makes `path` quick for all of these."""
@@ -96,6 +102,13 @@ class Store:
                 place.unlink()
                 return True
         return False
+
+    def drop_drafts(self, before: datetime) -> None:
+        """The temporary files and folders that killed processes left."""
+        for draft in self.incoming.glob(f"{tempfile.gettempprefix()}*"):
+            with suppress(FileNotFoundError):
+                if draft.stat().st_mtime < before.timestamp():
+                    (shutil.rmtree if draft.is_dir() else os.unlink)(draft)
 
     def save(self, value: object) -> str:
         return self.put(pack(value))

@@ -127,9 +127,9 @@ def test_the_clock_starts_with_the_container(bench, monkeypatch):
     assert bench.run(bench.image(f"{COPY} # loaded slowly"), time_limit=1.5).outputs == bench.pictures
 
 
-def test_low_disk_is_no_fault_of_the_team(bench, monkeypatch):
-    monkeypatch.setattr(host, "RESERVE", 1 << 60)
-    with pytest.raises(Unavailable, match="Free some space"):
+def test_low_disk_is_no_fault_of_the_team(bench):
+    bench.host = replace(bench.host, reserve=1 << 60)
+    with pytest.raises(host.LowDisk, match="Free some space"):
         bench.sh(COPY)
 
 

@@ -8,6 +8,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -27,7 +28,8 @@ START_SECONDS = 120
 
 def program(name, package):
     debian_postgres = sorted(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda path: -float(path.parent.name))
-    found = shutil.which(name, path=os.pathsep.join([*os.get_exec_path(), *map(str, debian_postgres)]))
+    folders = [*os.get_exec_path(), *debian_postgres, Path(sys.prefix, "conda/bin")]
+    found = shutil.which(name, path=os.pathsep.join(map(str, folders)))
     return found or unavailable(f"{name} is not installed ({package})")
 
 

@@ -5,70 +5,145 @@ import os
 import secrets
 import socket
 import threading
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from typing import NoReturn
 
-from sequester.errors import Unavailable
+from sqlalchemy.exc import SQLAlchemyError
+
 from sequester.infra import broker, jobs, workers
 from sequester.infra.blobs import store
-from sequester.infra.database import now, transaction
+from sequester.infra.database import clock, patiently, transaction
+from sequester.infra.outages import is_full_disk, is_outage
 from sequester.infra.settings import settings
 from sequester.submissions.records import SharedCache
-from sequester_worker import tasks
+from sequester_worker import gpus, tasks
 from sequester_worker.pipeline import Bench
-from sequester_worker.sandbox.engine import find_engine
-from sequester_worker.sandbox.run import Host, sweep
+from sequester_worker.readiness import Readiness
+from sequester_worker.sandbox.host import LowDisk
 
 log = logging.getLogger(__name__)
 
 
-class Runner:
-    def __init__(self, queues: Sequence[str], bench: Bench, no_engine: str | None) -> None:
-        self.name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
-        self.queues, self.bench, self.no_engine = list(queues), bench, no_engine
-        self.held: tuple[jobs.Lease, threading.Event] | None = None
+def beat_seconds() -> float:
+    return min(2, settings().lease_seconds / 4)
 
-    def drain(self) -> None:
+
+class WatchedCache(SharedCache):
+    """A model saves its evidence every few batches, and that is when it learns that its job is gone."""
+
+    def __init__(self, lost: threading.Event) -> None:
+        self.lost = lost
+
+    def put(self, judge_key: str, entries: dict[str, bytes]) -> None:
+        super().put(judge_key, entries)
+        if self.lost.is_set():
+            raise jobs.LeaseLost
+
+
+class Runner:
+    def __init__(self, queues: Sequence[str], ready: Readiness) -> None:
+        self.name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
+        self.queues, self.ready, self.hardware = list(queues), ready, gpus.describe(ready.device)
+        self.held: tuple[jobs.Lease, threading.Event] | None = None
+        self.woken, self.idle = threading.Event(), threading.Event()
+        self.in_touch_since = self.last_beat = time.monotonic()
+        self.beating = threading.Lock()
+
+    def wake(self) -> None:
+        """Returns when there is nothing more to do, which leaves further messages to other workers."""
+        self.idle.clear()
+        self.woken.set()
+        self.idle.wait()
+
+    def run(self) -> NoReturn:
+        """It also looks unasked, so the queue moves while the broker or the API is away."""
+        unsure = False
         while True:
-            with transaction() as db:
-                lease = jobs.claim(db, self.name, self.queues, has_engine=self.bench.host is not None)
-            if lease is None:
-                return
-            self.held = lease, (lost := threading.Event())
+            self.woken.clear()
             try:
-                with suppress(jobs.LeaseLost):
-                    self._attempt(tasks.Work(lease, self.bench, lost.is_set))
-            finally:
-                self.held = None
+                if unsure:  # a claim may have been written, and its answer lost
+                    with transaction() as db:
+                        jobs.release(db, self.name)
+                unsure = False
+                while self._take_one():
+                    pass
+            except SQLAlchemyError as error:
+                log.warning("Could not use the database: %s", error)
+                unsure = True
+            self.idle.set()
+            self.woken.wait(beat_seconds())
+
+    def _take_one(self) -> bool:
+        before = self.ready.paused
+        self.ready.look()
+        if self.ready.paused != before:
+            self.beat()
+        if self.ready.low_disk:
+            return False
+        with transaction() as db:
+            db.connection()  # which may wait for the database, so it comes before the look at the time
+            lease = jobs.claim(db, self.name, self.queues, offer=self.ready.offer, take_over=self._steady())
+        if lease is None:
+            return False
+        self.held = lease, (lost := threading.Event())
+        bench = Bench(store(), WatchedCache(lost), settings().folder("models"), self.ready.device, self.ready.host)
+        try:
+            with suppress(jobs.LeaseLost):
+                self._attempt(tasks.Work(lease, bench, lost.is_set))
+        finally:
+            self.held = None
+        return True
+
+    def _steady(self) -> bool:
+        """While the database is away every lease runs out. Their holders get time to renew them first."""
+        recent = time.monotonic() - self.last_beat < settings().lease_seconds / 2
+        return recent and self.last_beat - self.in_touch_since > settings().lease_seconds / 2
 
     def _attempt(self, work: tasks.Work) -> None:
-        lease = work.lease
+        lease, started = work.lease, time.monotonic()
+        about = {"job": lease.id, "kind": lease.kind, "attempt": lease.counted, "worker": self.name}
+        about |= {name: value for name, value in lease.arguments.items() if name.endswith("_id")}
         try:
-            if lease.attempt > 1 and self.bench.host:
-                sweep(self.bench.host)
-            if lease.attempt > settings().max_attempts and lease.kind not in tasks.NEVER_GIVEN_UP:
-                tasks.give_up(work)
-            else:
-                tasks.TASKS[lease.kind](work, **lease.arguments)
+            if lease.attempt > 1:
+                self.ready.sweep()
+            with store().in_use():
+                if lease.counted > settings().max_attempts and lease.kind not in tasks.NEVER_GIVEN_UP:
+                    log.error("Giving up a job", extra=about)
+                    tasks.give_up(work)
+                else:
+                    tasks.TASKS[lease.kind](work, **lease.arguments)
+                    log.info("Finished a job", extra=about | {"seconds": round(time.monotonic() - started, 3)})
         except jobs.LeaseLost:
             raise
-        except Exception:
-            if not work.lost():
-                log.exception("Attempt %s at %s %s failed", lease.attempt, lease.kind, lease.arguments)
+        except Exception as error:
+            if no_room := isinstance(error, LowDisk) or is_full_disk(error):
+                self.ready.tidy(urgent=True)
             with transaction() as db:
-                jobs.retry(db, lease)
+                if no_room or is_outage(error):
+                    log.warning("A job must wait: %s", error.__cause__ or error, extra=about)
+                    jobs.release(db, self.name, pause=settings().lease_seconds / 2)
+                else:
+                    jobs.retry(db, lease)
+                    log.exception("A job failed", extra=about)
 
     def beat(self) -> None:
         """Shows that this worker is up, and keeps its job."""
-        held = self.held
-        state = {"queues": self.queues, "device": self.bench.device, "no_engine": self.no_engine}
-        with transaction() as db:
-            db.merge(workers.Worker(name=self.name, busy=held is not None, seen_at=now(), **state))
-            if held:
-                try:
-                    jobs.renew(db, held[0])
-                except jobs.LeaseLost:
-                    held[1].set()
+        with self.beating:
+            held, ready = self.held, self.ready
+            state = {"device": ready.device, "hardware": self.hardware, **(ready.offer or jobs.Size())._asdict()}
+            state |= {"no_engine": ready.no_engine, "paused": ready.paused, "busy": held is not None}
+            with transaction() as db:
+                db.merge(workers.Worker(name=self.name, queues=self.queues, seen_at=clock(), **state))
+                if held:
+                    try:
+                        jobs.renew(db, held[0])
+                    except jobs.LeaseLost:
+                        held[1].set()
+            if time.monotonic() - self.last_beat > settings().lease_seconds / 2:
+                self.in_touch_since = time.monotonic()
+            self.last_beat = time.monotonic()
 
     def leave(self) -> None:
         """Hands its job back, so that a restart costs no attempt and no wait."""
@@ -82,37 +157,28 @@ def _beating(runner: Runner) -> Iterator[None]:
     stopping = threading.Event()
 
     def keep_beating() -> None:
-        while not stopping.wait(min(2, settings().lease_seconds / 4)):
+        while not stopping.is_set():
             try:
                 runner.beat()
             except Exception as error:
                 log.warning("Could not reach the database: %s", error)
+            stopping.wait(beat_seconds())
 
-    runner.beat()
     beats = threading.Thread(target=keep_beating, daemon=True)
-    beats.start()
     try:
-        yield
+        with patiently():
+            beats.start()
+            yield
     finally:
         stopping.set()
         beats.join(5)
-        runner.leave()
+        with suppress(SQLAlchemyError):  # its lease then runs out
+            runner.leave()
 
 
-def work(queues: Sequence[str], device: str) -> None:
-    """Until SIGINT or SIGTERM."""
-    with ExitStack() as stack:
-        host = no_engine = None
-        if set(queues) != {"light"}:
-            try:
-                engine = stack.enter_context(find_engine(settings().folder("engine")))
-            except Unavailable as error:
-                no_engine = str(error)
-                log.warning("%s Prediction files and built-in baselines still work.", error)
-            else:
-                host = Host(engine, settings().folder("work"), device, settings().runtime)
-                sweep(host)
-        runner = Runner(queues, Bench(store(), SharedCache(), settings().folder("models"), device, host), no_engine)
-        stack.enter_context(_beating(runner))
+def work(queues: Sequence[str], device: str) -> NoReturn:
+    """Until a signal handler raises."""
+    with Readiness(device, containers=set(queues) != {"light"}) as ready, _beating(runner := Runner(queues, ready)):
+        broker.listen(queues, runner.name, runner.wake)
         log.info("Worker %s takes %s jobs on %s", runner.name, ", ".join(queues), device)
-        broker.consume(queues, runner.name, runner.drain)
+        runner.run()

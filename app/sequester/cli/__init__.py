@@ -40,6 +40,7 @@ for command in (
     backup.migrate,
     backup.backup,
     backup.restore,
+    host.clean,
     login.login,
     apply.apply,
     organize.reveal,

@@ -1,6 +1,5 @@
 """The commands that are run on the server's own machines."""
 
-import logging
 import os
 import re
 import signal
@@ -19,6 +18,7 @@ Home = Annotated[
     typer.Option(envvar="SEQUESTER_HOME", help="Where data is kept.", show_default="~/.local/share/sequester"),
 ]
 Device = Annotated[str, typer.Option(help="cpu, cuda:N, or auto for the first GPU if there is one.")]
+Supervised = Annotated[bool, typer.Option("--supervised", hidden=True)]
 
 admin = typer.Typer(help="Accounts, on the host.", no_args_is_help=True)
 
@@ -27,6 +27,8 @@ def settle_in(home: Path | None) -> None:
     """Through the environment, so that the workers that `serve` starts get the same settings."""
     from pydantic import ValidationError
 
+    from sequester.infra import logs
+    from sequester.infra.blobs import store
     from sequester.infra.settings import settings
 
     if home:
@@ -39,9 +41,8 @@ def settle_in(home: Path | None) -> None:
         ) from error
     except OSError as error:
         raise Refusal(f"Cannot use {error.filename} as the home: {error.strerror}.") from error
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", level=logging.WARNING)
-    for package in ("sequester", "sequester_worker"):
-        logging.getLogger(package).setLevel(logging.INFO)
+    logs.configure()
+    store()
 
 
 def chosen_device(device: str) -> str:
@@ -84,35 +85,57 @@ def worker(
     queue: Annotated[
         str, typer.Option(help="heavy (containers and judges), light (imports, metrics and standings) or all.")
     ] = "all",
-    supervised: Annotated[bool, typer.Option("--supervised", hidden=True)] = False,
+    supervised: Supervised = False,
 ) -> None:
     """Run one more worker."""
     if queue not in ("all", "heavy", "light"):
         raise Refusal(f"--queue {queue}: write heavy, light or all.")
     settle_in(home)
-    from celery.exceptions import WorkerTerminate
-
+    _exit_when_told(supervised)
+    from sequester.infra.database import patiently
     from sequester.infra.migrate import migrate
     from sequester_worker.runner import work
 
+    if not supervised:
+        with patiently():
+            migrate()
+    device = "cpu" if queue == "light" else chosen_device(device)
+    heavy = ["cpu"] if device == "cpu" else ["gpu", "cpu"]
+    work({"heavy": heavy, "light": ["light"], "all": ["light", *heavy]}[queue], device)
+
+
+def clean(home: Home = None, as_json: Json = False, supervised: Supervised = False) -> None:
+    """Drop abandoned uploads, outputs over their budget, and blobs that nothing has named for a day."""
+    settle_in(home)
+    _exit_when_told(supervised)
+    from sequester.infra.migrate import migrate
+    from sequester.upkeep import service as upkeep
+
+    migrate()
+    cleaned = upkeep.clean()
+    if as_json:
+        print_json(cleaned._asdict())
+
+
+def _exit_when_told(supervised: bool) -> None:
+    """By an exception, so that all is put away. A supervisor tells by closing stdin, as it also does by dying."""
+    signals = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+        signals.append(signal.SIGHUP)
+
     def stop(*_: object) -> None:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, signal.SIG_IGN)
-        raise WorkerTerminate(0)  # the one exception that Celery lets out of a task
+        for number in signals:
+            signal.signal(number, lambda *_: None)
+        sys.exit(0)
 
     def stop_with_parent() -> None:
         os.read(sys.stdin.fileno(), 1)
         signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
 
-    signal.signal(signal.SIGINT, stop)
-    signal.signal(signal.SIGTERM, stop)
+    for number in signals:
+        signal.signal(number, stop)
     if supervised:
         threading.Thread(target=stop_with_parent, daemon=True).start()
-    else:
-        migrate()
-    device = "cpu" if queue == "light" else chosen_device(device)
-    heavy = ["cpu"] if device == "cpu" else ["gpu", "cpu"]
-    work({"heavy": heavy, "light": ["light"], "all": ["light", *heavy]}[queue], device)
 
 
 @admin.command("create")

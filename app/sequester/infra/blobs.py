@@ -1,5 +1,7 @@
 """The installation's blob store."""
 
+import shutil
+from datetime import UTC, datetime, timedelta
 from functools import cache
 
 from sequester.infra.settings import settings
@@ -14,3 +16,18 @@ def store() -> Store:
 
     # Not in "blobs": there, the only copies from before a move to S3 would be trimmed as a cache.
     return S3Store(settings().folder("cache"), open_bucket(settings()))
+
+
+def free_disk() -> int:
+    """On the fuller one, where the store's folder is on a disk of its own."""
+    return min(shutil.disk_usage(folder).free for folder in (settings().folder(), store().folder))
+
+
+def disk_is_low() -> bool:
+    return free_disk() < settings().disk_reserve
+
+
+def tidy(*, urgent: bool = False) -> None:
+    """Frees this machine's disk of what can be had again."""
+    store().drop_drafts(datetime.now(UTC) - timedelta(seconds=settings().grace_seconds))
+    store().trim(0 if urgent else settings().cache_budget)

@@ -1,16 +1,21 @@
 """Celery, which only wakes workers. A message names just a queue, so losing or repeating one is harmless."""
 
 import logging
+import os
+import threading
+import time
 import uuid
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from queue import Empty
 from typing import Any
 
 from celery import Celery
 from kombu.transport import TRANSPORT_ALIASES, filesystem
-from kombu.utils.json import dumps
+from kombu.utils.json import dumps, loads
 
 from sequester.infra.settings import settings
 
@@ -22,11 +27,23 @@ _unsent: set[str] = set()
 
 
 class FolderChannel(filesystem.Channel):  # type: ignore[misc]
+    do_restore = False
+
     def _put(self, queue: str, payload: Any, **_: Any) -> None:
         # Kombu writes in place, and its reader exits on a half-written file.
         draft = Path(self.data_folder_out, f"{uuid.uuid4().hex}.draft")
         draft.write_text(dumps(payload))
         draft.rename(draft.with_suffix(f".{queue}.msg"))
+
+    def _get(self, queue: str) -> Any:
+        # Kombu first moves the file to /tmp. Across file systems that is a copy, which two readers can spoil.
+        for name in os.listdir(self.data_folder_in):  # noqa: PTH208  (200 times a second)
+            if name.endswith(f".{queue}.msg"):
+                with suppress(FileNotFoundError, ValueError):  # taken, or emptied by a power cut
+                    content = (file := Path(self.data_folder_in, name)).read_bytes()
+                    file.unlink()
+                    return loads(content)
+        raise Empty
 
 
 class FolderTransport(filesystem.Transport):  # type: ignore[misc]
@@ -50,7 +67,9 @@ def celery() -> Celery:
         broker_connection_max_retries=None,
     )
     if url := settings().broker_url:
-        app.conf.update(broker_url=url, broker_transport_options={"socket_connect_timeout": 2, "socket_timeout": 10})
+        # `max_retries` is for sending. Without it, each message would wait for a Redis that is down.
+        patience = {"socket_connect_timeout": 2, "socket_timeout": 10, "max_retries": 0}
+        app.conf.update(broker_url=url, broker_transport_options=patience)
     else:
         messages = str(settings().folder("broker/messages"))
         options = {
@@ -63,24 +82,27 @@ def celery() -> Celery:
     return app
 
 
-def consume(queues: Sequence[str], name: str, on_wake: Callable[[], None]) -> None:
-    """Until SIGINT or SIGTERM. Solo is the pool that keeps models loaded and may start CUDA."""
+def listen(queues: Sequence[str], name: str, on_wake: Callable[[], None]) -> None:
+    """Calls `on_wake` from a thread of its own, which takes no other message meanwhile.
+
+    Celery blocks while its broker is away, and ends on an error that it does not know. Neither may stop a worker.
+    """
     app = celery()
 
     def woken() -> None:
         on_wake()
 
+    def consume() -> None:
+        alone = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
+        while True:
+            try:
+                app.WorkController(queues=list(queues), hostname=name, pool_cls="solo", concurrency=1, **alone).start()
+            except Exception as error:
+                log.warning("Cannot listen to the broker, so jobs start a little later: %s", error)
+            time.sleep(5)
+
     app.task(name=WAKE)(woken)
-    wake(queues)
-    app.WorkController(
-        queues=list(queues),
-        hostname=name,
-        pool_cls="solo",
-        concurrency=1,
-        without_gossip=True,
-        without_mingle=True,
-        without_heartbeat=True,
-    ).start()
+    threading.Thread(target=consume, name="broker", daemon=True).start()
 
 
 def wake(queues: Iterable[str]) -> None:

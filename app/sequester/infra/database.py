@@ -1,22 +1,49 @@
 """The database: SQLite or PostgreSQL, through one code path. Only a request or a task commits."""
 
+import logging
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import Any, ClassVar
 
-from sqlalchemy import JSON, DateTime, Engine, MetaData, TypeDecorator, create_engine, event, make_url, update
+from sqlalchemy import (
+    JSON,
+    URL,
+    DateTime,
+    Engine,
+    MetaData,
+    TypeDecorator,
+    create_engine,
+    event,
+    func,
+    literal,
+    make_url,
+    update,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 
 from sequester.infra.settings import settings
 
 CONNECTIONS = 20
+# A machine that vanishes closes no connection. By default the other end would wait, or keep its locks, for two hours.
+KEEPALIVES = {"keepalives_idle": 30, "keepalives_interval": 10, "keepalives_count": 3}
+
+log = logging.getLogger(__name__)
+_patience = threading.Event()
 
 
 def now() -> datetime:
     return datetime.now(UTC)
+
+
+def clock(seconds: float = 0) -> Any:
+    """For statements: the time in so many seconds, on the one clock that all machines share."""
+    span = timedelta(seconds=seconds)
+    return now() + span if engine().name == "sqlite" else func.statement_timestamp() + literal(span)
 
 
 class Moment(TypeDecorator[datetime]):
@@ -59,8 +86,7 @@ class Record(Table):
 def engine() -> Engine:
     url = make_url(settings().database_url or "sqlite://")
     if url.get_backend_name() != "sqlite":
-        url = url.set(drivername="postgresql+psycopg")
-        return create_engine(url, pool_size=CONNECTIONS, pool_pre_ping=True, hide_parameters=True)
+        return _postgres(url.set(drivername="postgresql+psycopg"))
     url = url.set(database=url.database or str(settings().folder() / "sequester.db"))
     made = create_engine(url, pool_size=CONNECTIONS, connect_args={"timeout": 60}, hide_parameters=True)
 
@@ -70,6 +96,38 @@ def engine() -> Engine:
         connection.execute("PRAGMA foreign_keys = ON")
 
     return made
+
+
+def _postgres(url: URL) -> Engine:
+    options = {"connect_timeout": 10, "tcp_user_timeout": 60_000, **KEEPALIVES}
+    made = create_engine(url, pool_size=CONNECTIONS, pool_pre_ping=True, hide_parameters=True, connect_args=options)
+
+    @event.listens_for(made, "do_connect")
+    def connect(dialect: Any, _: Any, arguments: Any, keywords: Any) -> Any:
+        while True:
+            try:
+                connection = dialect.connect(*arguments, **keywords)
+            except dialect.loaded_dbapi.OperationalError as error:
+                if not _patience.is_set():
+                    raise
+                log.warning("Waiting for the database: %s", str(error).splitlines()[0])
+                time.sleep(min(2, settings().lease_seconds / 4))
+            else:
+                connection.execute("".join(f"SET tcp_{name} = {value};" for name, value in KEEPALIVES.items()))
+                connection.commit()
+                return connection
+
+    return made
+
+
+@contextmanager
+def patiently() -> Iterator[None]:
+    """A transaction that begins in the block, in any thread, waits for a database that is away."""
+    _patience.set()
+    try:
+        yield
+    finally:
+        _patience.clear()
 
 
 @contextmanager

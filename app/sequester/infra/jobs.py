@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from typing import Any, Literal
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Index, delete, event, func, select, tuple_, update
+from sqlalchemy import BigInteger, ColumnElement, Index, delete, event, func, select, tuple_, update
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from sequester.infra import broker
-from sequester.infra.database import Record, now
+from sequester.infra.database import Record, clock, now
 from sequester.infra.settings import settings
 
 Queue = Literal["light", "cpu", "gpu"]
@@ -26,10 +26,13 @@ class Job(Record):
     subject: Mapped[str] = mapped_column(index=True)  # what the work is for, such as `submission:7`
     queue: Mapped[str]
     needs_engine: Mapped[bool]
+    memory: Mapped[int] = mapped_column(BigInteger, default=0)  # what its container may use
+    cpus: Mapped[float] = mapped_column(default=0)
     priority: Mapped[int]
     team_id: Mapped[int | None] = mapped_column(index=True)
     turn: Mapped[int]
-    attempt: Mapped[int] = mapped_column(default=0)
+    attempt: Mapped[int] = mapped_column(default=0)  # only ever grows, so that no two leases are alike
+    excused: Mapped[int] = mapped_column(default=0)  # attempts that do not count against the limit
     worker: Mapped[str | None]
     free_at: Mapped[datetime] = mapped_column(default=now)  # the end of the lease, or of the pause before a retry
 
@@ -41,8 +44,16 @@ ORDER = (Job.priority, Job.turn, Job.id)
 class Lease:
     id: int
     attempt: int
+    counted: int  # attempts so far, with this one and without the excused
     kind: str
     arguments: dict[str, Any]
+
+
+class Size(NamedTuple):
+    """What a container may use, or the most that a worker can give one."""
+
+    memory: int = 0
+    cpus: float = 0
 
 
 class LeaseLost(Exception):
@@ -59,25 +70,30 @@ def add(
     queue: Queue = "light",
     priority: int = 0,
     team_id: int | None = None,
-    needs_engine: bool = False,
+    container: tuple[int, float] | None = None,
 ) -> None:
-    """Adds the job unless the same work is already waiting or under way."""
+    """Adds the job unless the same work is already waiting or under way. `container` is the `Size` of one."""
     key = f"{kind}:{subject}:{key}"
     if db.scalar(select(Job.id).where(Job.key == key).limit(1)):
         return
     turn = _next_turn(db, queue, priority, team_id)
-    place = {"queue": queue, "priority": priority, "team_id": team_id, "turn": turn, "needs_engine": needs_engine}
-    db.add(Job(kind=kind, key=key, arguments=arguments, subject=subject, **place))
+    place = {"queue": queue, "priority": priority, "team_id": team_id, "turn": turn, "free_at": clock()}
+    needs = {"needs_engine": container is not None, **Size(*container or ())._asdict()}
+    db.add(Job(kind=kind, key=key, arguments=arguments, subject=subject, **place, **needs))
     db.info.setdefault("queues", set()).add(queue)
 
 
 def _next_turn(db: Session, queue: Queue, priority: int, team_id: int | None) -> int:
-    """A team's job joins the round after its last one, so each team is served once before any is served twice."""
+    """A team's job joins the round after its last one, so each team is served once before any is served twice.
+
+    It joins no round before the oldest job's, or teams that send one job at a time could keep a round open for good.
+    """
     if queue == "light":
         return 0
-    rounds = select(func.min(Job.turn), func.max(Job.turn).filter(Job.team_id == team_id))
-    current, own = db.execute(rounds.where(Job.queue == queue, Job.priority == priority)).one()
-    return int(current or 0) if own is None else int(own) + 1
+    turns = select(Job.turn).filter_by(queue=queue, priority=priority).limit(1)
+    current = db.scalar(turns.order_by(Job.id)) or 0
+    own = db.scalar(turns.filter_by(team_id=team_id).order_by(Job.turn.desc()))
+    return current if own is None else max(current, own + 1)
 
 
 @event.listens_for(Session, "after_commit")
@@ -85,22 +101,24 @@ def _wake_workers(db: Session) -> None:
     broker.wake(db.info.pop("queues", ()))
 
 
-def claim(db: Session, worker: str, queues: Sequence[str], *, has_engine: bool) -> Lease | None:
-    best = select(Job.id).where(Job.queue.in_(queues), Job.free_at <= now()).order_by(*ORDER).limit(1)
-    if not has_engine:
-        best = best.where(~Job.needs_engine)
+def claim(db: Session, worker: str, queues: Sequence[str], *, offer: Size | None, take_over: bool) -> Lease | None:
+    """With no `offer`, no job that runs a container. With `take_over`, also one whose worker let its lease run out."""
+    fits = (Job.memory <= offer.memory) & (Job.cpus <= offer.cpus) if offer else ~Job.needs_engine
+    best = select(Job.id).where(Job.queue.in_(queues), Job.free_at <= clock(), fits).order_by(*ORDER).limit(1)
+    if not take_over:
+        best = best.where(Job.worker.is_(None))
     taken = db.execute(
         update(Job)
         .where(Job.id == best.with_for_update(skip_locked=True).scalar_subquery())
-        .values(worker=worker, attempt=Job.attempt + 1, free_at=_after(settings().lease_seconds))
-        .returning(Job.id, Job.attempt, Job.kind, Job.arguments),
+        .values(worker=worker, attempt=Job.attempt + 1, free_at=clock(settings().lease_seconds))
+        .returning(Job.id, Job.attempt, Job.attempt - Job.excused, Job.kind, Job.arguments),
         execution_options={"synchronize_session": False},
     ).first()
     return Lease(*taken) if taken else None
 
 
 def renew(db: Session, lease: Lease) -> None:
-    _while_held(db, update(Job).values(free_at=_after(settings().lease_seconds)), lease)
+    _while_held(db, update(Job).values(free_at=clock(settings().lease_seconds)), lease)
 
 
 def finish(db: Session, lease: Lease) -> None:
@@ -109,23 +127,22 @@ def finish(db: Session, lease: Lease) -> None:
 
 
 def retry(db: Session, lease: Lease) -> None:
-    pause = min(settings().lease_seconds, 4.0 ** min(lease.attempt - 1, 8))
-    _while_held(db, update(Job).values(worker=None, free_at=_after(pause)), lease)
+    pause = min(settings().lease_seconds, 4.0 ** min(lease.counted - 1, 8))
+    _while_held(db, update(Job).values(worker=None, free_at=clock(pause)), lease)
 
 
-def release(db: Session, worker: str) -> None:
-    """For a worker that was told to stop: its attempt does not count."""
-    db.execute(update(Job).filter_by(worker=worker).values(worker=None, attempt=Job.attempt - 1, free_at=now()))
+def release(db: Session, worker: str, pause: float = 0) -> None:
+    """Hands back what the worker holds, and that attempt does not count."""
+    handed_back = (
+        update(Job).filter_by(worker=worker).values(worker=None, excused=Job.excused + 1, free_at=clock(pause))
+    )
+    db.execute(handed_back, execution_options={"synchronize_session": False})
 
 
 def _while_held(db: Session, statement: Any, lease: Lease) -> None:
     held = statement.where(Job.id == lease.id, Job.attempt == lease.attempt, Job.worker.is_not(None))
     if db.scalar(held.returning(Job.id), execution_options={"synchronize_session": False}) is None:
         raise LeaseLost
-
-
-def _after(seconds: float) -> datetime:
-    return now() + timedelta(seconds=seconds)
 
 
 def cancel(db: Session, subject: str) -> None:
@@ -147,4 +164,4 @@ def waiting(db: Session, subject: str) -> tuple[Job, int] | None:
 
 
 def due_queues(db: Session) -> set[str]:
-    return set(db.scalars(select(Job.queue).where(Job.free_at <= now()).distinct()))
+    return set(db.scalars(select(Job.queue).where(Job.free_at <= clock()).distinct()))

@@ -81,6 +81,10 @@ class S3Store(Store):
             self._download(blob)
         return self._place(blob)
 
+    def beginning(self, blob: str, size: int) -> bytes:
+        with _reaching():
+            return bytes(self.bucket.get_range(f"blobs/{blob}", start=0, length=size))
+
     def fetch(self, blobs: Iterable[str]) -> None:
         with ThreadPoolExecutor(THREADS) as pool:
             list(pool.map(self.path, set(blobs)))

@@ -14,7 +14,9 @@ class WorkerView(BaseModel, from_attributes=True):
     name: str
     queues: list[str]
     device: str
+    hardware: str | None
     no_engine: str | None
+    paused: str | None
     busy: bool
 
 

@@ -14,7 +14,7 @@ from sequester.infra import workers
 from sequester.infra.database import CONNECTIONS
 from sequester.infra.http import API, in_transaction
 from sequester.registry import oci
-from sequester.server import errors, welcome
+from sequester.server import errors, metrics, welcome
 from sequester.server.guards import Guards
 from sequester_web import site
 
@@ -57,6 +57,7 @@ def create_app(address: str = "") -> FastAPI:
     for module in ROUTES:
         app.include_router(import_module(f"sequester.{module}").router, prefix=API)
     app.include_router(oci.router)
+    metrics.install(app)
     site.install(app)
     errors.install(app)
     app.add_middleware(Guards)

@@ -1,20 +1,25 @@
-"""Runs the API with its own workers, and restarts a worker that dies."""
+"""Runs the API with its own workers and its regular clean-up, and restarts a worker that dies."""
 
 import logging
 import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 
 import uvicorn
 
 from sequester.errors import Refusal
+from sequester.infra import blobs
 from sequester.infra.migrate import migrate
+from sequester.infra.settings import settings
 from sequester.server.app import create_app
 
 STOP_SECONDS = 30
+TIDY_SECONDS = 60
 
 log = logging.getLogger(__name__)
 
@@ -31,33 +36,60 @@ def listen(host: str, port: int) -> socket.socket:
 def serve(listener: socket.socket, workers: Sequence[Sequence[str]]) -> None:
     """`workers` holds the arguments of `sequester worker` for each. Returns after SIGINT or SIGTERM."""
     migrate()
-    with ExitStack() as stack:
-        for arguments in workers:
-            stack.enter_context(
-                _kept_running([sys.executable, "-m", "sequester", "worker", "--supervised", *arguments])
-            )
-        config = uvicorn.Config(create_app(), log_config=None, access_log=False, timeout_graceful_shutdown=3)
+    host, port = listener.getsockname()[:2]
+    host = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    app = create_app(f"http://{host}:{port}")
+    with _beside(_keep_clean, _keep_tidy, *(partial(_keep_working, arguments) for arguments in workers)):
+        config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=3)
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
 
 
 @contextmanager
-def _kept_running(command: list[str]) -> Iterator[None]:
-    """The child stops when its stdin closes, which also happens if this process is killed."""
+def _beside(*chores: Callable[[threading.Event], None]) -> Iterator[None]:
     stopping = threading.Event()
-
-    def keep() -> None:
-        while not stopping.is_set():
-            with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=sys.stderr, start_new_session=True) as child:
-                while not stopping.wait(1) and child.poll() is None:
-                    pass
-            if not stopping.is_set():
-                log.warning("A worker exited with status %s. Starting another.", child.returncode)
-
-    keeper = threading.Thread(target=keep, daemon=True)
-    keeper.start()
+    threads = [threading.Thread(target=chore, args=(stopping,), daemon=True) for chore in chores]
+    for thread in threads:
+        thread.start()
     try:
         yield
     finally:
         stopping.set()
-        keeper.join(STOP_SECONDS)
+        deadline = time.monotonic() + STOP_SECONDS
+        for thread in threads:
+            thread.join(deadline - time.monotonic())
+
+
+def _keep_working(arguments: Sequence[str], stopping: threading.Event) -> None:
+    while not stopping.is_set():
+        status = _run(["worker", *arguments], stopping)
+        if not stopping.wait(1):
+            log.warning("A worker exited with status %s. Starting another.", status)
+
+
+def _keep_clean(stopping: threading.Event) -> None:
+    """On the API's machine, which has the uploads, and in another process, so that it slows no request."""
+    while not stopping.wait(settings().clean_seconds):
+        if status := _run(["clean"], stopping):
+            log.warning("The clean-up exited with status %s.", status)
+
+
+def _keep_tidy(stopping: threading.Event) -> None:
+    while not stopping.wait(TIDY_SECONDS):
+        try:
+            blobs.tidy(urgent=blobs.disk_is_low())
+        except OSError as error:
+            log.warning("Could not tidy the store's folder: %s", error)
+
+
+def _run(arguments: Sequence[str], stopping: threading.Event) -> int:
+    """The child stops when its stdin closes, which also happens if this process is killed."""
+    command = [sys.executable, "-m", "sequester", *arguments, "--supervised"]
+    try:
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=sys.stderr, start_new_session=True) as child:
+            while not stopping.wait(0.2) and child.poll() is None:
+                pass
+    except OSError as error:
+        log.warning("Could not start `sequester %s`: %s", arguments[0], error)
+        return 1
+    return child.returncode

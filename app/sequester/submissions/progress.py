@@ -80,7 +80,7 @@ def _add_job(db: Session, kind: str, submission: Submission, stored: StoredPlan,
         # Scoring again is work in bulk, which new submissions must not wait for.
         priority=PRIORITY[kind] + 3 * (submission.status == Status.SCORED),
         team_id=submission.team_id,
-        needs_engine=container,
+        container=(stored.plan.track.memory, stored.plan.track.cpus) if container else None,
     )
 
 

@@ -88,6 +88,8 @@ def _gpu(track: TrackSpec, host: Host) -> str | None:
     kind, _, number = host.device.partition(":")
     if kind != "cuda":
         raise Unavailable("This track's containers need a GPU. Run them on a worker with `--device cuda:0`.")
+    if host.gpu:
+        return host.gpu
     # The engine numbers all of the host's GPUs, and this process only those that it may see.
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     return visible.split(",")[int(number or 0)].strip() if visible else number or "0"

@@ -19,6 +19,7 @@ LIMITS = {"MemoryLimit": "memory", "SwapLimit": "swap", "PidsLimit": "processes"
 class Engine:
     api: Any
     cpus: int
+    memory: int
     rootless: bool
     shares_layers: bool  # it loads an archive that leaves out the layers that it has
 
@@ -66,6 +67,7 @@ def connect(url: str) -> Engine:
     return Engine(
         api,
         cpus=info["NCPU"],
+        memory=info["MemTotal"],
         rootless="name=rootless" in (info.get("SecurityOptions") or []),
         shares_layers="io.containerd.snapshotter" not in str(info.get("DriverStatus")),
     )

@@ -20,6 +20,7 @@ from sequester_worker.sandbox import keeper
 from sequester_worker.sandbox.connection import connect, silence
 
 DEFAULT = "unix:///var/run/docker.sock"
+SOCKETS = Path("/tmp/sequester-")
 START_SECONDS = 90
 PROGRAMS = {"dockerd": "docker.io", "setpriv": "util-linux", "unshare": "util-linux"}
 ROOTLESS_PROGRAMS = {"rootlesskit": "rootlesskit", "newuidmap": "uidmap"}
@@ -71,6 +72,10 @@ def private_engine(folder: Path) -> Iterator[str]:
             time.sleep(0.02)
 
 
+def is_private(url: str) -> bool:
+    return url.startswith(f"unix://{SOCKETS}")
+
+
 def _context_url() -> str:
     name = os.environ.get("DOCKER_CONTEXT")
     try:
@@ -93,7 +98,7 @@ def _start(folder: Path) -> str:
         if not shutil.which(program, path=env["PATH"]):
             raise Unavailable(f"A private engine needs {program}. On Debian and Ubuntu: apt-get install {package}")
     # A socket's path holds 108 bytes, which `folder` and TMPDIR may use up.
-    sockets = Path(tempfile.mkdtemp(prefix="sequester-", dir="/tmp"))
+    sockets = Path(tempfile.mkdtemp(prefix=SOCKETS.name, dir=SOCKETS.parent))
     url = f"unix://{sockets}/docker.sock"
     (folder / "url").write_text(url)
     (folder / "daemon.json").write_text("{}")

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from sequester.errors import Unavailable
 
-RESERVE = 2 << 30
+
+class LowDisk(Unavailable):
+    pass
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,8 @@ class Host:
     work: Path  # this installation's scratch folder, which the engine must see at the same path
     device: str = "cpu"
     runtime: str | None = None
+    reserve: int = 2 << 30  # free disk that runs leave alone
+    gpu: str | None = None  # the device's UUID, where it is known
 
     def folder(self, name: str) -> Path:
         folder = self.work.resolve() / name
@@ -23,8 +27,8 @@ class Host:
 
     def require_room(self, size: int = 0) -> None:
         free = shutil.disk_usage(self.work).free
-        if free < RESERVE + size:
-            raise Unavailable(
-                f"The disk of {self.work} has {free >> 20:,} MiB free, and a run needs {(RESERVE + size) >> 20:,}. "
+        if free < (needed := self.reserve + size):
+            raise LowDisk(
+                f"The disk of {self.work} has {free >> 20:,} MiB free, and a run needs {needed >> 20:,}. "
                 "Free some space."
             )

@@ -13,12 +13,13 @@ from sequester.errors import Failure, RunFailed, Unavailable
 from sequester.packing import fingerprint
 from sequester.store import Store
 from sequester_worker.sandbox.connection import Engine, client, connect
-from sequester_worker.sandbox.host import Host
+from sequester_worker.sandbox.host import Host, LowDisk
 from sequester_worker.sandbox.rebuild import DEFAULTS, LAYERS_LABEL, rebuilt
 
 REPOSITORY = "localhost/sequester"
 LOAD_SECONDS = 3600
 BAD_LAYER = re.compile(r"processing tar file|ApplyLayer|failed to (register|extract) layer|max depth|invalid", re.I)
+FULL = re.compile(r": (no space left on device|disk quota exceeded)$", re.I)  # a file's name may come before it
 HOST_FAULT = re.compile(r"no space left|quota exceeded|input/output error|cannot allocate|signal: killed", re.I)
 
 
@@ -45,6 +46,8 @@ def load(image: Image, host: Host, store: Store, check: Callable[[], None]) -> N
             error = send([])
     except Damaged as damage:
         raise RunFailed(Failure.BAD_IMAGE, f"A layer of the image cannot be unpacked: {damage}.") from damage
+    if FULL.search(error):
+        raise LowDisk(f"The container engine's disk is full: {error}")
     if BAD_LAYER.search(error) and not HOST_FAULT.search(error):
         raise RunFailed(Failure.BAD_IMAGE, f"The image cannot be unpacked: {error}")
     if error:

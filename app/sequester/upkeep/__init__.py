@@ -1,0 +1,1 @@
+"""Frees the storage that nothing needs any more."""

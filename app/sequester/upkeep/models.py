@@ -1,0 +1,23 @@
+from datetime import datetime
+
+from sqlalchemy.orm import Mapped, mapped_column
+
+from sequester.infra.database import Table
+
+
+class Orphan(Table):
+    """A blob that no clean-up has found a reference to for some time."""
+
+    __tablename__ = "orphans"
+
+    blob: Mapped[str] = mapped_column(primary_key=True)
+    since: Mapped[datetime]
+
+
+class Contents(Table):
+    """The hashes that a blob holds. A blob never changes, so it is read once."""
+
+    __tablename__ = "blob_contents"
+
+    blob: Mapped[str] = mapped_column(primary_key=True)
+    hashes: Mapped[bytes]  # 32 bytes each

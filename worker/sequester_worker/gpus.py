@@ -1,0 +1,35 @@
+"""Which GPU a device such as `cuda:1` is."""
+
+import ctypes
+import os
+from typing import Any
+
+
+def identity(device: str) -> str | None:
+    """Its UUID. Its number may differ from the engine's: CUDA puts the fastest first, and counts only what it sees."""
+    if device == "cpu":
+        return None
+    visible = [name.strip() for name in os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")]
+    if visible[0].startswith("MIG-"):
+        return visible[_number(device)]
+    return f"GPU-{_properties(device).uuid}"
+
+
+def describe(device: str) -> str | None:
+    """What a team builds against. The CUDA version is the newest that the driver runs."""
+    if device == "cpu":
+        return None
+    gpu, version = _properties(device), ctypes.c_int()
+    ctypes.CDLL("libcuda.so.1").cuDriverGetVersion(ctypes.byref(version))
+    cuda = f"{version.value // 1000}.{version.value % 1000 // 10}"
+    return f"{gpu.name}, {gpu.total_memory / 2**30:.0f} GiB, compute capability {gpu.major}.{gpu.minor}, CUDA {cuda}"
+
+
+def _number(device: str) -> int:
+    return int(device.partition(":")[2] or 0)
+
+
+def _properties(device: str) -> Any:
+    import torch
+
+    return torch.cuda.get_device_properties(_number(device))
