@@ -9,6 +9,12 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "blob_contents",
+        sa.Column("blob", sa.String(), nullable=False),
+        sa.Column("hashes", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("blob", name=op.f("pk_blob_contents")),
+    )
+    op.create_table(
         "challenges",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
@@ -63,10 +69,13 @@ def upgrade() -> None:
         sa.Column("subject", sa.String(), nullable=False),
         sa.Column("queue", sa.String(), nullable=False),
         sa.Column("needs_engine", sa.Boolean(), nullable=False),
+        sa.Column("memory", sa.BigInteger(), nullable=False),
+        sa.Column("cpus", sa.Double(), nullable=False),
         sa.Column("priority", sa.Integer(), nullable=False),
         sa.Column("team_id", sa.Integer(), nullable=True),
         sa.Column("turn", sa.Integer(), nullable=False),
         sa.Column("attempt", sa.Integer(), nullable=False),
+        sa.Column("excused", sa.Integer(), nullable=False),
         sa.Column("worker", sa.String(), nullable=True),
         sa.Column("free_at", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_jobs")),
@@ -91,6 +100,12 @@ def upgrade() -> None:
         sa.Column("undelivered", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_letters")),
         sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "orphans",
+        sa.Column("blob", sa.String(), nullable=False),
+        sa.Column("since", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("blob", name=op.f("pk_orphans")),
     )
     op.create_table(
         "plans",
@@ -134,6 +149,9 @@ def upgrade() -> None:
         sa.Column("device", sa.String(), nullable=False),
         sa.Column("hardware", sa.String(), nullable=True),
         sa.Column("no_engine", sa.String(), nullable=True),
+        sa.Column("paused", sa.String(), nullable=True),
+        sa.Column("memory", sa.BigInteger(), nullable=False),
+        sa.Column("cpus", sa.Double(), nullable=False),
         sa.Column("busy", sa.Boolean(), nullable=False),
         sa.Column("seen_at", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("name", name=op.f("pk_workers")),
