@@ -1,12 +1,13 @@
-"""The pages that anyone may read."""
+"""The list of challenges, a challenge's home, and its announcements."""
 
 from fastapi import APIRouter, Request, Response
 
+from sequester.announcements import service as announcements
 from sequester.challenges import service as challenges
+from sequester.infra import workers
 from sequester.infra.http import Db, Name, Paged
-from sequester.leaderboards import service as leaderboards
-from sequester.teams.roles import Viewer
-from sequester_web.board_tables import board_tables
+from sequester.teams.roles import Anyone, Organizing
+from sequester_web.prose import prose
 from sequester_web.rendering import render
 
 router = APIRouter()
@@ -18,13 +19,21 @@ def home(request: Request, db: Db, paging: Paged) -> Response:
 
 
 @router.get("/c/{challenge}")
-def challenge_page(request: Request, challenge: Name, db: Db) -> Response:
-    return render(request, "challenge.html", challenge=challenges.view(db, challenges.get(db, challenge)))
+def challenge_page(request: Request, challenge: Name, viewer: Anyone, db: Db, paging: Paged) -> Response:
+    found = challenges.get(db, challenge)
+    return render(
+        request,
+        "challenge.html",
+        viewer=viewer,
+        challenge=challenges.view(db, found),
+        spec=found.spec,
+        announcements=announcements.page(db, found, paging),
+        hardware=sorted({worker.hardware for worker in workers.alive(db) if worker.hardware}),
+        prose=prose,
+    )
 
 
-@router.get("/c/{challenge}/{track}/{phase}")
-def board_page(request: Request, challenge: Name, track: Name, phase: Name, db: Db) -> Response:
-    found = challenges.phase(db, challenges.get(db, challenge), track, phase)
-    board = leaderboards.board(db, Viewer(found.challenge), found)
-    tables = board_tables(board.rows, found.plan.track)
-    return render(request, "board.html", challenge=found.challenge.spec, phase=found, board=board, tables=tables)
+@router.get("/organize/{challenge}/announcements")
+def announcements_page(request: Request, viewer: Organizing, db: Db, paging: Paged) -> Response:
+    page = announcements.page(db, viewer.challenge, paging)
+    return render(request, "organize/announcements.html", viewer=viewer, page=page, prose=prose)

@@ -1,13 +1,15 @@
 """The leaderboard in a terminal."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from sequester.cli.login import PhaseName, connect
-from sequester.cli.output import Json, print_json, print_table, say
+from sequester.cli.output import Json, inert, print_json, print_table, say
 
-Cell = dict[str, Any]
+if TYPE_CHECKING:
+    from sequester.leaderboards.schemas import Row
+    from sequester.scoring.standings import Published
 
 
 def leaderboard(
@@ -27,50 +29,50 @@ def leaderboard(
         print_board(board, gains=gains)
 
 
-def print_board(board: dict[str, Any], *, gains: bool = False) -> None:
-    """One table for each judge and collection."""
-    rows = board["rows"]
-    if board["sealed"]:
+def print_board(answer: dict[str, Any], *, gains: bool = False) -> None:
+    import msgspec
+
+    from sequester.leaderboards import tables
+    from sequester.leaderboards.views import BoardView
+
+    board = msgspec.convert(answer, BoardView)
+    if board.sealed:
         say("These results are sealed. Only organizers see them before the reveal.")
-    elif not rows:
+    elif not board.rows:
         say("Nothing has been scored yet.")
-    # On a detector track a baseline's judge is part of its name.
-    judged = all(len({cell["judge"] for cell in row["cells"]}) == 1 for row in rows)
-    places = {(None if judged else cell["judge"], cell["collection"]): 1 for row in rows for cell in row["cells"]}
-    pointed = any(row["points"] is not None for row in rows)
-    for judge, collection in places:
-        shown = [
-            [c for c in row["cells"] if c["collection"] == collection and judge in (None, c["judge"])] for row in rows
-        ]
-        metrics = list(dict.fromkeys(cell["metric"] for cells in shown for cell in cells))
+
+    def text(cell: "Published | None") -> str:
+        if not (gains and cell and cell.gain is not None):
+            shown = tables.fixed(cell.value if cell else None, board.decimals)
+        else:
+            gain, *ends = (
+                tables.fixed(n, board.decimals, signed=True) for n in (cell.gain, *(cell.gain_interval or ()))
+            )
+            shown = f"{gain} [{', '.join(ends)}]" if ends else gain
+        return shown + ("*" if cell and cell.point else "")
+
+    pointed = any(row.points is not None for row in board.rows)
+    for table in tables.tables_of(tables.columns_of(board)):
         lines = []
-        for row, cells in zip(rows, shown, strict=True):
-            texts = {cell["metric"]: _gain(cell) if gains else _value(cell) for cell in cells}
-            lead = [_rank(row), row["team"] or "(baseline)", row["name"], *([row["points"]] if pointed else [])]
-            lines.append([*lead, *map(texts.get, metrics)])
-        if len(places) > 1:
-            print(f"\n{judge + ', ' if judge else ''}{collection}")
-        print_table(["rank", "team", "name", *(["points"] if pointed else []), *metrics], lines)
-    if any(cell["point"] for row in rows for cell in row["cells"]):
+        for row in board.rows:
+            cells = tables.cells_of(board, row)
+            lead = [_rank(row), row.team or "(baseline)", row.name, *[row.points] * pointed]
+            lines.append([*lead, *(text(cells.get(column)) for column in table.columns)])
+        if table.title:
+            print(inert(table.title))
+        print_table(["rank", "team", "name", *["points"] * pointed, *table.headings], lines)
+        print()
+    if any(cell.point for row in board.rows for cell in row.cells):
         print("* earned a point")
-    if alike := [row["name"] for row in rows if row["indistinguishable"]]:
-        print(f"Not distinguishable from the baseline: {', '.join(alike)}")
-    if board["pending"]:
-        say(f"{board['pending']} entries are being scored again, and are not shown yet.")
+    if alike := [f"{row.team or '(baseline)'}: {row.name}" for row in board.rows if row.indistinguishable]:
+        print(inert(f"Not distinguishable from {tables.doing_nothing(board)}: {'; '.join(alike)}"))
+    if board.pending:
+        say(f"{board.pending} entries are being scored again, and are not shown yet.")
 
 
-def _rank(row: dict[str, Any]) -> str:
-    low, high = row["rank_range"] or (0, 0)
-    return f"{row['rank'] or ''}" + (f" ({low}-{high})" if low != high else "")
-
-
-def _value(cell: Cell) -> str:
-    return "-" if cell["value"] is None else f"{cell['value']:g}{'*' * cell['point']}"
-
-
-def _gain(cell: Cell) -> str:
-    ends = " [{:+g}, {:+g}]".format(*cell["gain_interval"]) if cell["gain_interval"] else ""
-    return _value(cell) if cell["gain"] is None else f"{cell['gain']:+g}{ends}"
+def _rank(row: "Row") -> str:
+    low, high = row.rank_range or (0, 0)
+    return f"{row.rank or ''}" + (f" ({low}-{high})" if low != high else "")
 
 
 def _print_classes(rows: list[dict[str, Any]]) -> None:

@@ -1,4 +1,6 @@
-from fastapi import APIRouter, Response
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
 from sqlalchemy.orm import Session
 
 from sequester.accounts.api import Credential
@@ -6,25 +8,56 @@ from sequester.challenges import service as challenges
 from sequester.challenges.api import PHASE
 from sequester.challenges.schemas import PhaseView
 from sequester.infra.http import Db, Name, in_transaction
+from sequester.leaderboards import anonymous
 from sequester.leaderboards import service as leaderboards
-from sequester.leaderboards.schemas import Leaderboard, LeaderboardDetails
+from sequester.leaderboards.history import history
+from sequester.leaderboards.schemas import LeaderboardDetails
+from sequester.leaderboards.tables import as_csv
+from sequester.leaderboards.views import BoardView, History, OutsideData, Winners
 from sequester.submissions.api import ThePhase
 from sequester.teams.roles import Anyone, Organizing, identify
 
 router = APIRouter(prefix=PHASE, tags=["leaderboards"])
+Side = Annotated[OutsideData | None, Query(description="Ranks only the entries with, or without, outside data")]
 
 
-@router.get("/leaderboard", response_model=Leaderboard)
-async def get_leaderboard(challenge: Name, track: Name, phase: Name, token: Credential) -> Response:
-    def read(db: Session) -> bytes:
+@router.get("/leaderboard", response_model=BoardView)
+async def get_leaderboard(
+    challenge: Name, track: Name, phase: Name, request: Request, token: Credential, outside_data: Side = None
+) -> Response:
+    """Send its ETag back as If-None-Match, and the answer is 304 until the board changes."""
+
+    def read(db: Session) -> leaderboards.Ready:
         viewer = identify(db, challenge, token)
-        return leaderboards.board_json(db, viewer, challenges.phase(db, viewer.challenge, track, phase))
+        return leaderboards.ready(db, viewer, challenges.phase(db, viewer.challenge, track, phase), outside_data)
 
-    return Response(await in_transaction(read), media_type="application/json")
+    ready = await (anonymous.read((challenge, track, phase, outside_data)) if token is None else in_transaction(read))
+    headers = {"ETag": ready.etag, "Cache-Control": "private, no-cache"}
+    if ready.etag in request.headers.get("if-none-match", ""):
+        return Response(status_code=304, headers=headers)
+    return Response(ready.body, headers=headers, media_type="application/json")
+
+
+@router.get("/leaderboard.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
+def get_leaderboard_as_csv(viewer: Anyone, phase: ThePhase, db: Db, outside_data: Side = None) -> Response:
+    text = as_csv(leaderboards.board(db, viewer, phase, outside_data))
+    headers = {"Content-Disposition": f'attachment; filename="{phase.path.replace("/", "-")}.csv"'}
+    return Response(text.encode("utf-8-sig"), headers=headers, media_type="text/csv")  # Excel needs the mark
+
+
+@router.get("/leaderboard/winners")
+def get_winners(viewer: Anyone, phase: ThePhase, db: Db, outside_data: Side = None) -> Winners:
+    return leaderboards.winners(db, viewer, phase, outside_data)
+
+
+@router.get("/leaderboard/history")
+def get_best_scores_over_time(viewer: Anyone, phase: ThePhase, db: Db) -> list[History]:
+    return history(db, viewer, phase)
 
 
 @router.get("/leaderboard/details", response_model=LeaderboardDetails)
 def get_leaderboard_details(viewer: Anyone, phase: ThePhase, db: Db) -> Response:
+    """Each class's values and the unchanged share. They wait for the reveal unless the truth is released."""
     return Response(leaderboards.details_json(db, viewer, phase), media_type="application/json")
 
 

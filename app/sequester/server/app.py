@@ -14,7 +14,7 @@ from sequester.infra import workers
 from sequester.infra.database import CONNECTIONS
 from sequester.infra.http import API, in_transaction
 from sequester.registry import oci
-from sequester.server import errors, metrics, welcome
+from sequester.server import errors, metrics, openapi, welcome
 from sequester.server.guards import Guards
 from sequester_web import site
 
@@ -32,6 +32,8 @@ ROUTES = (
     "leaderboards.api",
     "studies.api",
     "studies.rater_api",
+    "viewer.api",
+    "announcements.api",
     "revisions.api",
     "server.api",
 )
@@ -60,6 +62,7 @@ def create_app(address: str = "") -> FastAPI:
     metrics.install(app)
     site.install(app)
     errors.install(app)
+    openapi.install(app)
     app.add_middleware(Guards)
     return app
 

@@ -1,0 +1,1 @@
+"""What organizers tell everyone, on the challenge's page."""

@@ -1,0 +1,36 @@
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from sequester.announcements.models import Announcement
+from sequester.announcements.schemas import AnnouncementView, NewAnnouncement
+from sequester.audit import service as audit
+from sequester.challenges.models import Challenge
+from sequester.errors import NotFound
+from sequester.infra.http import Page, Paging
+from sequester.teams.roles import Viewer
+
+
+def page(db: Session, challenge: Challenge, paging: Paging) -> Page[AnnouncementView]:
+    found, following = paging.rows(db, select(Announcement).filter_by(challenge_id=challenge.id), Announcement.id)
+    return Page(items=[AnnouncementView.model_validate(each) for each in found], next=following)
+
+
+def post(db: Session, organizer: Viewer, new: NewAnnouncement) -> Announcement:
+    announcement = Announcement(challenge_id=organizer.challenge.id, title=new.title, body=new.body)
+    db.add(announcement)
+    db.flush()
+    _record(db, "announcement.posted", organizer, announcement)
+    return announcement
+
+
+def withdraw(db: Session, organizer: Viewer, number: int) -> None:
+    announcement = db.scalar(select(Announcement).filter_by(id=number, challenge_id=organizer.challenge.id))
+    if announcement is None:
+        raise NotFound(f"{organizer.challenge.slug} has no announcement {number}.")
+    _record(db, "announcement.withdrawn", organizer, announcement)
+    db.delete(announcement)
+
+
+def _record(db: Session, action: str, organizer: Viewer, announcement: Announcement) -> None:
+    said = {"title": announcement.title, "body": announcement.body}
+    audit.record(db, action, actor_id=organizer.user.id, challenge_id=announcement.challenge_id, **said)

@@ -1,0 +1,104 @@
+"""Arranges a board's cells in tables, for the page, the terminal and CSV alike."""
+
+import csv
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sequester.leaderboards.schemas import Row
+from sequester.leaderboards.views import BoardView
+from sequester.scoring.standings import Published
+from sequester.values import ALL
+
+WIDEST = 6  # columns of values in one table
+
+
+class Column(NamedTuple):
+    judge: str | None
+    collection: str
+    metric: str
+
+    def label(self, parts: Sequence[str] = ("judge", "collection", "metric")) -> str:
+        return " · ".join(name for part in parts if (name := getattr(self, part)))
+
+
+@dataclass(frozen=True)
+class Table:
+    """What its columns have in common is its title, and the rest of each is its heading."""
+
+    columns: list[Column]
+
+    @property
+    def title(self) -> str:
+        first = self.columns[0]
+        shared = [part for part in Column._fields if part not in self._varying]
+        return first.label([part for part in shared if (part, first.collection) != ("collection", ALL)])
+
+    @property
+    def headings(self) -> list[str]:
+        return [column.label(self._varying) for column in self.columns]
+
+    @property
+    def _varying(self) -> list[str]:
+        return [part for part in Column._fields if len({getattr(c, part) for c in self.columns}) > 1] or ["metric"]
+
+
+def cells_of(board: BoardView, row: Row) -> dict[Column, Published]:
+    """On a detector track a baseline's judge is part of its name, and its cells stand under the teams' own."""
+    return {Column(c.judge if board.outputs == "images" else None, c.collection, c.metric): c for c in row.cells}
+
+
+def columns_of(board: BoardView) -> list[Column]:
+    """Those that rank come first."""
+    ranked = {column: cell.ranked for row in board.rows for column, cell in cells_of(board, row).items()}
+    return sorted(ranked, key=lambda column: not ranked[column])
+
+
+def tables_of(columns: list[Column], split_by: Sequence[str] = ("judge", "collection")) -> list[Table]:
+    """One table if the columns fit. Otherwise they are split by each of those parts in turn, until they do."""
+    if len(columns) <= WIDEST or not split_by:
+        return [Table(columns)] if columns else []
+    groups: dict[str | None, list[Column]] = {}
+    for column in columns:
+        groups.setdefault(getattr(column, split_by[0]), []).append(column)
+    return [table for group in groups.values() for table in tables_of(group, split_by[1:])]
+
+
+def fixed(value: float | None, decimals: int, *, signed: bool = False) -> str:
+    return "–" if value is None else f"{value:{'+' if signed and value else ''}.{decimals}f}"
+
+
+def doing_nothing(board: BoardView) -> str:
+    """What an `indistinguishable` entry cannot be told from."""
+    return "doing nothing" if board.outputs == "images" else "the baseline"
+
+
+def as_csv(board: BoardView) -> str:
+    """A line for each entry. Text that a spreadsheet would run as a formula starts with an apostrophe."""
+    columns, file = columns_of(board), io.StringIO()
+    lines: list[Sequence[object]] = [
+        ["rank", "best rank", "worst rank", "team", "name", "points", "outside data", "indistinguishable"]
+        + [
+            " ".join(filter(None, [*column, part]))
+            for column in columns
+            for part in ("", "low", "high", "gain", "gain low", "gain high")
+        ]
+    ]
+    for row in board.rows:
+        cells = cells_of(board, row)
+        about = [row.team, row.name, row.points, row.external_data, row.indistinguishable]
+        numbers = [number for column in columns for number in _numbers(cells.get(column))]
+        lines.append([row.rank, *(row.rank_range or (None, None)), *about, *numbers])
+    csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_as_text, line) for line in lines)
+    return file.getvalue()
+
+
+def _numbers(cell: Published | None) -> list[float | None]:
+    if cell is None:
+        return [None] * 6
+    return [cell.value, *(cell.interval or (None, None)), cell.gain, *(cell.gain_interval or (None, None))]
+
+
+def _as_text(value: object) -> object:
+    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@＝＋－＠")) else value  # noqa: RUF001

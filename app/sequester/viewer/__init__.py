@@ -1,0 +1,1 @@
+"""A submission's outputs, frame by frame, beside its inputs and what its judges saw."""

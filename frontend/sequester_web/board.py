@@ -1,0 +1,66 @@
+"""A phase's leaderboard."""
+
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Query, Request, Response
+
+from sequester.challenges import service as challenges
+from sequester.infra.http import API, Db
+from sequester.leaderboards import service as leaderboards
+from sequester.leaderboards import tables
+from sequester.leaderboards.history import history
+from sequester.leaderboards.views import History
+from sequester.spec.metrics import lower_is_better
+from sequester.submissions import visibility
+from sequester.submissions.api import ThePhase
+from sequester.teams.roles import Anyone
+from sequester_web import board_layout
+from sequester_web.board_layout import Choice
+from sequester_web.rendering import render
+
+router = APIRouter()
+
+
+@router.get("/c/{challenge}/{track}/{phase}")
+def board_page(
+    request: Request, viewer: Anyone, phase: ThePhase, db: Db, choice: Annotated[Choice, Query()]
+) -> Response:
+    def link(**changes: Any) -> str:
+        return "?" + urlencode(choice.model_copy(update={"page": 1} | changes).model_dump(exclude_defaults=True))
+
+    whole = leaderboards.board(db, viewer, phase)
+    board = leaderboards.board(db, viewer, phase, choice.outside_data) if choice.outside_data else whole
+    shown: dict[str, Any]
+    if choice.view == "classes":
+        shown = {"grid": board_layout.grid(leaderboards.details_json(db, viewer, phase), choice)}
+    elif choice.view == "history":
+        shown = {"charts": _charts(history(db, viewer, phase))}
+    else:
+        shown = {"sheet": board_layout.sheet(board, choice)}
+    return render(
+        request,
+        f"board/{'standings' if 'sheet' in shown else choice.view}.html",
+        viewer=viewer,
+        phase=phase,
+        track=phase.plan.track,
+        phases=[other for other in challenges.phases(db, phase.challenge) if other.track == phase.track],
+        board=board,
+        is_split=any(row.external_data for row in whole.rows if row.team),
+        winners=leaderboards.winners(db, viewer, phase, choice.outside_data),
+        details=visibility.sight(viewer, phase).details,
+        api=f"{API}/challenges/{phase.challenge.slug}/tracks/{phase.track}/phases/{phase.name}",
+        choice=choice,
+        link=link,
+        tables=tables,
+        lower_is_better=lower_is_better,
+        **shown,
+    )
+
+
+def _charts(found: list[History]) -> dict[str, list[History]]:
+    """One for each judge and metric, with a line for each collection."""
+    charts: dict[str, list[History]] = {}
+    for cell in found:
+        charts.setdefault(tables.Column(cell.judge, "", cell.metric).label(), []).append(cell)
+    return charts
