@@ -35,7 +35,7 @@ def _history(db: Session, viewer: Viewer, phase: Phase) -> list[History]:
         .join(Score, Score.submission_id == Submission.id)
         .where(Submission.phase_id == phase.id, Submission.status == Status.SCORED, counts)
         .where(Score.key == phase.plan.score_key)
-        .order_by(Submission.id)
+        .order_by(Submission.created_at, Submission.id)
     )
     if not phase.live:  # an entry that was replaced under the seal was never on the board
         scored = scored.where(Submission.id.in_([row.submission for row in rows]))

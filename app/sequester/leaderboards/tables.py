@@ -11,7 +11,7 @@ from sequester.leaderboards.views import BoardView
 from sequester.scoring.standings import Published
 from sequester.values import ALL
 
-WIDEST = 6  # columns of values in one table
+WIDEST = 5  # columns of values in one table
 
 
 class Column(NamedTuple):

@@ -88,7 +88,7 @@ function draw() {
   const lowest = Number($("threshold").value) || -Infinity; // scores need not be probabilities
   const truth = ($("truth").checked && frame?.truth) || [];
   const found = (($("detections").checked && frame?.detections) || []).filter((box) => box.score >= lowest);
-  $("boxes").replaceChildren(...[...truth, ...found].map(outline));
+  $("boxes").replaceChildren(...[...found, ...truth].map(outline));
 }
 
 function adjust() {
