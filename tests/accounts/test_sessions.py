@@ -113,3 +113,16 @@ def test_the_only_way_into_an_account_cannot_be_revoked(small):
     team = small.apply(wait=False).team()
     with pytest.raises(Refusal, match="only way"):
         team.request("DELETE", f"/me/tokens/{next(team.pages('/me/tokens'))['id']}")
+
+
+@pytest.mark.parametrize("odd", [r"\ud800", r"\u0000", "x" * 2000], ids=["half a character", "null", "long"])
+def test_an_odd_secret_is_refused_cleanly(server, odd):
+    visitor = Person(server).http
+    headers = {"X-CSRF-Token": visitor.get("/session").json()["csrf"], "Content-Type": "application/json"}
+    bodies = {
+        "/session": f'{{"email": "a@example.org", "password": "{odd}"}}',
+        "/session/token": f'{{"token": "{odd}"}}',
+        "/links/redeem": f'{{"secret": "{odd}", "password": "{PASSWORD}"}}',
+    }
+    for path, body in bodies.items():
+        assert visitor.post(path, content=body, headers=headers).status_code in (401, 404, 422)

@@ -1,6 +1,11 @@
 import pytest
+from sqlalchemy import create_engine, event
+from sqlalchemy.orm import Session
 
+from sequester.challenges import service as challenges
 from sequester.errors import Refusal
+from sequester.infra.http import Paging
+from sequester.teams import service as team_service
 from tests.support.challenges import Small
 from tests.support.people import Person
 
@@ -49,7 +54,9 @@ def test_open_registration_needs_no_approval_and_closed_registration_takes_nobod
     assert person.register(small.slug).json()["status"] == "approved"
 
 
-def test_a_person_is_in_one_team_and_an_invitation_works_once(small, owner):
+def test_a_person_is_in_one_team_and_an_invitation_works_once(small_on_either):
+    small = small_on_either.apply(wait=False)
+    owner = Person(small.server).signed_up(small.slug)
     link = invited(small, owner.in_team(small.slug))["url"]
     assert owner.register(small.slug, "Second").status_code == 409
     guest = Person(small.server).signed_up(small.slug)
@@ -100,3 +107,16 @@ def test_an_account_whose_token_an_organizer_saw_gains_no_other_rights(small, tm
         team.post(f"/challenges/{other.slug}/team", {"name": "Mine", "affiliation": "A", "contact": "a@example.org"})
     with pytest.raises(Refusal, match="belongs to the team"):
         team.post("/invitations/accept", {"secret": invited_to_organize(other)["url"].rpartition("/")[2]})
+
+
+def test_teams_are_listed_with_their_members_in_two_queries(small):
+    small.apply(wait=False)
+    for number in range(5):
+        small.team(f"Team {number}")
+    database, queries = create_engine(f"sqlite:///{small.server.home}/sequester.db"), []
+    with Session(database) as db:
+        challenge = challenges.get(db, small.slug)
+        event.listen(db, "do_orm_execute", queries.append)
+        listed = team_service.page(db, challenge, Paging()).items
+    database.dispose()
+    assert ([len(team.members) for team in listed], len(queries)) == ([1] * 5, 2)

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from tests.support.browser import check_page
 from tests.support.challenges import COPY, Small, detector, when_hidden
 from tests.support.people import PASSWORD, Person
+from tests.support.servers import eventually
 
 MARKUP = "<img src=x onerror=alert(1)>\"'"
 SLOW = {"timeout": 90_000}
@@ -148,8 +149,9 @@ def test_a_team_accepts_the_terms_downloads_and_drops_predictions(small, browse)
 
 
 def test_an_image_sent_before_runs_a_typed_command_and_can_be_cancelled(small, browse):
-    team = small.apply(wait=False).team()
-    team.send_image(small.slug, small.image(COPY))
+    team = small.apply().team()
+    ahead = small.send(team, small.restore, "sleep 60", sample_only=True)["id"]
+    eventually(lambda: team.submission(ahead)["status"] == "sampling")
     page = signed_in(browse, small.server, team.token, f"/team/{small.restore}")
     page.get_by_label("An image sent before").check()
     describe(page, "slow")
@@ -160,8 +162,12 @@ def test_an_image_sent_before_runs_a_typed_command_and_can_be_cancelled(small, b
     page.get_by_label("Command").fill(r"""sh -c 'sleep 60' --x="a \"b\"" c\ d""")
     press(page, "Submit")
     expect(page.locator(".facts code")).to_contain_text(["sh", "-c", "sleep 60", '--x=a "b"', "c d"])
+    expect(page.get_by_text("Next in the queue")).to_be_visible()
     press(page, "Cancel")
     expect(page.get_by_text("It was cancelled")).to_be_visible()
+    page.goto(f"/team/{small.restore}")
+    press(page, "Cancel")
+    expect(page.get_by_text("It was cancelled")).to_have_count(2)
     assert team.quota(small.restore)["submissions_left"] == 5
 
 

@@ -4,6 +4,7 @@ import secrets
 from datetime import timedelta
 
 from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from sequester.accounts import passwords
@@ -92,11 +93,12 @@ def spend(db: Session, link: Link) -> None:
 
 
 def open_account(db: Session, link: Link, *, email: str, name: str, password: str) -> User:
-    if accounts.find(db, email):
-        raise Conflict(f"{email} has an account already. Sign in, or reset its password.")
     password_hash = passwords.hashed(password)
     spend(db, link)
-    user = accounts.create(db, name=name, email=email)
+    try:
+        user = accounts.create(db, name=name, email=email)
+    except IntegrityError as error:
+        raise Conflict(f"{email} has an account already. Sign in, or reset its password.") from error
     user.came_through, user.may_create_challenges = link.challenge_id, link.purpose == Purpose.FIRST
     _secure(db, user, link, password_hash, "account.created")
     return user

@@ -60,7 +60,8 @@ def post(db: Session, recipient: str, subject: str, text: str, link: str | None 
     db.add(letter)
     db.flush()
     if is_set_up():
-        jobs.add(db, "mail", {"letter_id": letter.id}, subject=f"letter:{letter.id}")
+        # Behind scores and standings, which must not wait for a mail server that hangs.
+        jobs.add(db, "mail", {"letter_id": letter.id}, subject=f"letter:{letter.id}", priority=1)
     else:
         give_up(db, letter)
     return letter
