@@ -9,7 +9,17 @@ from fastapi.staticfiles import StaticFiles
 
 from sequester.accounts import browser
 from sequester.accounts.api import Visitor
-from sequester_web import account_pages, api_docs, board, organize_studies, public, rating, team_pages, viewer
+from sequester_web import (
+    account_pages,
+    api_docs,
+    board,
+    organize_report,
+    organize_studies,
+    public,
+    rating,
+    team_pages,
+    viewer,
+)
 from sequester_web.rendering import render
 
 
@@ -18,7 +28,7 @@ async def _note_user(request: Request, user: Visitor) -> None:
 
 
 def install(app: FastAPI) -> None:
-    for pages in (organize_studies, public, account_pages, team_pages, board, viewer, api_docs):
+    for pages in (organize_report, organize_studies, public, account_pages, team_pages, board, viewer, api_docs):
         app.include_router(pages.router, include_in_schema=False, dependencies=[Depends(_note_user)])
     app.include_router(rating.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))

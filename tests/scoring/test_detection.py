@@ -3,64 +3,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from pycocotools.coco import COCO
-from pycocotools.cocoeval import COCOeval
 
 from sequester.errors import Refusal
 from sequester.scoring import detection, overlaps
 from sequester.scoring.bootstrap import Scope
 from sequester.scoring.cells import measure
 from sequester.values import Detections, Truth, TruthBoxes
+from sequester.verification import reference
 from tests.support.random_boxes import CLASSES, items, random_boxes, taken
 
 THRESHOLDS = [0.15, 0.5, 0.75, 1]
-
-
-def voc_iou(a, b):
-    width, height = (max(0, min(a[at + 2], b[at + 2]) - max(a[at], b[at]) + 1) for at in (0, 1))
-    return width * height / (sum((x2 - x1 + 1) * (y2 - y1 + 1) for x1, y1, x2, y2 in (a, b)) - width * height)
-
-
-def naive_ap(found, boxes, label, threshold):
-    rows = sorted(np.flatnonzero(found.label == label), key=lambda row: (-found.score[row], found.item[row], row))
-    used, outcomes = set(), []
-    for row in rows:
-        here = np.flatnonzero((boxes.item == found.item[row]) & (boxes.label == label))
-        ious = {box: voc_iou(found.xyxy[row], boxes.xyxy[box]) for box in here}
-        best = max(ious, key=ious.get, default=None)
-        if best is None or ious[best] < threshold:
-            outcomes.append(False)
-        elif not boxes.difficult[best]:
-            outcomes.append(best not in used)
-            used.add(best)
-    precisions = [sum(outcomes[: at + 1]) / (at + 1) for at in range(len(outcomes))]
-    return sum(max(precisions[at:]) for at, hit in enumerate(outcomes) if hit) / sum(
-        boxes.label[~boxes.difficult] == label
-    )
-
-
-def pycocotools_ap(found, truth):
-    def records(rows):
-        xywh = np.hstack([rows.xyxy[:, :2], rows.xyxy[:, 2:] - rows.xyxy[:, :2]]).tolist()
-        columns = zip(rows.item.tolist(), rows.label.tolist(), xywh, strict=True)
-        return [{"image_id": item, "category_id": label, "bbox": box} for item, label, box in columns]
-
-    labels = COCO()
-    labels.dataset = {
-        "images": [{"id": at} for at in range(len(truth.items))],
-        "categories": [{"id": at} for at in range(len(CLASSES))],
-        "annotations": [
-            box | {"id": at + 1, "iscrowd": int(truth.boxes.difficult[at]), "area": box["bbox"][2] * box["bbox"][3]}
-            for at, box in enumerate(records(truth.boxes))
-        ],
-    }
-    labels.createIndex()
-    results = [box | {"score": score} for box, score in zip(records(found), found.score, strict=True)]
-    evaluation = COCOeval(labels, labels.loadRes(results), "bbox")
-    evaluation.evaluate()
-    evaluation.accumulate()
-    evaluation.summarize()
-    return evaluation.stats[0]
 
 
 def one_image(boxes, found):
@@ -75,7 +27,7 @@ def test_map_equals_a_naive_reference(seed, monkeypatch):
     truth, found = random_boxes(seed, images=3 + seed)
     cells = measure(found, truth, [f"map@{threshold}" for threshold in THRESHOLDS])
     for cell, threshold in zip(cells, THRESHOLDS, strict=True):
-        expected = {CLASSES[label]: naive_ap(found, truth.boxes, label, threshold) for label in range(3)}
+        expected = reference.voc_aps(found, truth.boxes, range(len(truth.items)), threshold)
         assert cell.per_class == pytest.approx(expected, abs=1e-12)
         assert cell.value == pytest.approx(np.mean(list(expected.values())), abs=1e-12)
 
@@ -85,7 +37,8 @@ def test_map_equals_a_naive_reference(seed, monkeypatch):
 def test_coco_ap_equals_pycocotools(seed, size):
     truth, found = random_boxes(seed, *size)
     found.xyxy[:5, 2:] = 1e6
-    assert measure(found, truth, ["coco-ap"])[0].value == pytest.approx(pycocotools_ap(found, truth), abs=1e-12)
+    expected = reference.coco_ap(found, truth.boxes, range(len(truth.items)))
+    assert measure(found, truth, ["coco-ap"])[0].value == pytest.approx(expected, abs=1e-12)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -17,10 +17,12 @@ from sequester.cli import (
     login,
     new,
     organize,
+    report,
     score,
     study,
     submit,
     teams,
+    verify,
 )
 from sequester.cli.output import say
 from sequester.errors import Refusal
@@ -53,6 +55,8 @@ for command in (
     submit.download,
     board.leaderboard,
     score.score,
+    report.report,
+    verify.verify,
 ):
     app.command()(command)
 app.command("try")(local.try_locally)

@@ -35,6 +35,8 @@ ROUTES = (
     "viewer.api",
     "announcements.api",
     "revisions.api",
+    "reports.api",
+    "verification.api",
     "server.api",
 )
 WAKE_SECONDS = 1

@@ -1,0 +1,1 @@
+"""What a paper about a challenge prints, as a page, tables and figures."""

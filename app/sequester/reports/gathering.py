@@ -1,0 +1,140 @@
+"""Reads a challenge's results, and decides what a report may hold: by default, only what is safe to publish."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from sequester.challenges import service as challenges
+from sequester.challenges.models import Challenge, Phase
+from sequester.errors import Refusal
+from sequester.formats.statistics import describe
+from sequester.infra.blobs import store
+from sequester.leaderboards import service as leaderboards
+from sequester.leaderboards.tables import cells_of
+from sequester.leaderboards.views import Winners
+from sequester.reports.results import Line, Results
+from sequester.scoring.cells import Measured
+from sequester.scoring.published import Key
+from sequester.sources import service as sources
+from sequester.spec.base import suggest
+from sequester.submissions import visibility
+from sequester.submissions.models import Run, Score, Submission
+from sequester.teams.roles import Viewer
+from sequester.values import Dataset, Detections, Picture
+
+EXAMPLES = 3
+
+
+@dataclass
+class Gathered:
+    phase: Phase
+    secret: str | None  # why some of it is not for the public
+    results: Results | None = None
+    notes: list[str] = field(default_factory=list)  # what is left out
+    winners: Winners = field(default_factory=lambda: Winners(None, None))
+
+
+def gather(db: Session, challenge: Challenge, *, confidential: bool, images: Sequence[str]) -> list[Gathered]:
+    phases = challenges.phases(db, challenge)
+    return [_phase(db, phase, _why_secret(phase, phases), confidential, images) for phase in phases]
+
+
+def _why_secret(phase: Phase, phases: Sequence[Phase]) -> str | None:
+    public = visibility.sight(Viewer(phase.challenge), phase)
+    if phase.state == "upcoming":
+        return "this phase has not opened"
+    if not public.details:
+        return "this phase is not revealed" if public.cells else "this phase is sealed"
+    if phase.plan.dataset.release == "everything":
+        return None
+    own = _pixels(phase)
+    for other in phases:
+        if other.state != "closed" and other.plan.dataset.release != "everything" and own & _pixels(other):
+            return f"{other.track}/{other.name} is not closed and uses the same secret images"
+    return None
+
+
+def _pixels(phase: Phase) -> set[str]:
+    return {picture.pixels for picture in sources.dataset(phase.plan.dataset.content).pictures}
+
+
+def _phase(db: Session, phase: Phase, secret: str | None, confidential: bool, images: Sequence[str]) -> Gathered:
+    viewer, plan, name = Viewer(phase.challenge, organizes=confidential), phase.plan, f"{phase.track}/{phase.name}"
+    withheld = secret and not confidential
+    wanted = [path[len(name) + 1 :] for path in images if f"{path}/".startswith(f"{name}/")]
+    if wanted and withheld:
+        raise Refusal(f"The images of {name} cannot be published, as {secret}. Ask for a confidential report.")
+    if not visibility.sight(viewer, phase).cells or (withheld and phase.state == "upcoming"):
+        return Gathered(phase, secret, notes=[f"Its results are left out, as {secret}."])
+
+    board = leaderboards.board(db, viewer, phase)
+    lines = [Line(row, cells_of(board, row)) for row in board.rows]
+    described = select(Submission.id, Submission.description).filter_by(phase_id=phase.id)
+    descriptions = dict(db.execute(described.where(Submission.description != "")).tuples().all())
+    for line in lines:
+        line.description = descriptions.get(line.row.submission, "")
+    results, notes = Results(plan.track, board, lines), []
+    if len({bool(row.external_data) for row in board.rows if row.team}) == 2:
+        results.sides = {side: leaderboards.board(db, viewer, phase, side) for side in ("without", "with")}
+    if board.pending:
+        notes.append(f"{board.pending} of its entries are being scored again, and are left out.")
+    if withheld:
+        notes.append(f"Dataset statistics, classes, curves and tests of significance are left out, as {secret}.")
+    else:
+        dataset = sources.dataset(plan.dataset.content)
+        results.statistics = describe(dataset.truth)
+        _add_details(db, phase, results)
+        if wanted:
+            results.dataset, results.examples = dataset, _examples(dataset, wanted, name)
+            notes += _add_outputs(db, phase, results)
+    return Gathered(phase, secret, results, notes, leaderboards.winners(db, viewer, phase))
+
+
+def _add_details(db: Session, phase: Phase, results: Results) -> None:
+    query = select(Score).join(Submission).where(Submission.phase_id == phase.id, Score.key == phase.plan.score_key)
+    on_board = query.where(Score.submission_id.in_({line.row.submission for line in results.lines}))
+    scores = {score.submission_id: score for score in db.scalars(on_board)}
+
+    def own_cells(line: Line, blob: str | None) -> dict[Key, Measured]:
+        cells = {(c.judge, c.collection, c.metric): c for c in (store().load(blob, list[Measured]) if blob else [])}
+        return {key: cells[own] for key, c in line.cells.items() if (own := (c.judge, c.collection, c.metric)) in cells}
+
+    for line in results.lines:
+        if score := scores.get(line.row.submission):
+            line.measured, line.unchanged = own_cells(line, score.measured), score.unchanged
+            if any(line is drawn for drawn in results.drawn):
+                line.curves = own_cells(line, score.curves)
+
+
+def _examples(dataset: Dataset, wanted: Sequence[str], phase: str) -> list[int]:
+    """For an empty name, items that lie evenly through each collection. None is picked by its result."""
+    items = dataset.truth.items
+    places = {item.name: place for place, item in enumerate(items)}
+    for name in wanted:
+        if name and name not in places:
+            raise Refusal(f"{phase} has no item {name!r}. {suggest(name, list(places)[:2000])}")
+    chosen = [places[name] for name in wanted if name]
+    if "" in wanted:
+        collections = sorted({item.collection for item in items})[: 2 * EXAMPLES]
+        for collection in collections:
+            inside = [place for place, item in enumerate(items) if item.collection == collection]
+            parts = np.array_split(inside, max(EXAMPLES // len(collections), 1))
+            chosen += [int(part[len(part) // 2]) for part in parts if len(part)]
+    return list(dict.fromkeys(chosen))
+
+
+def _add_outputs(db: Session, phase: Phase, results: Results) -> list[str]:
+    notes = []
+    for line in results.drawn:
+        submission = db.get_one(Submission, line.row.submission)
+        blob = db.scalar(select(Run.outputs).filter_by(submission_id=submission.id, key=phase.plan.run_key))
+        if blob is None:
+            notes.append(f"The outputs of {line.label} were evicted, and are not shown.")
+        elif results.track.outputs == "images":
+            line.outputs = store().load(blob, list[Picture])
+        elif not submission.built_in:
+            line.outputs = store().load(blob, Detections)
+    return notes

@@ -1,0 +1,40 @@
+from pydantic import BaseModel
+
+from sequester.infra.http import Body
+from sequester.infra.orders import OrderView
+
+
+class NewVerification(Body):
+    rerun: bool = False
+
+
+class CheckedCell(BaseModel):
+    judge: str | None
+    collection: str
+    metric: str
+    stored: float | None
+    from_evidence: float | None  # the plain metric on the stored evidence
+    recomputed: float | None  # the plain metric on evidence made afresh
+    difference: float | None  # recomputed, less stored
+    tolerance: float
+    method: str
+    fault: str | None
+
+
+class Rerun(BaseModel):
+    failure: str | None
+    items: int
+    identical: bool
+    differing: list[str] | None  # the items whose outputs differ; null where one of the runs has none to compare
+
+
+class Findings(BaseModel):
+    agrees: bool
+    device: str
+    cells: list[CheckedCell]
+    rerun: Rerun | None
+
+
+class VerificationView(OrderView):
+    submission: int
+    findings: Findings | None

@@ -1,0 +1,66 @@
+"""The jobs that an organizer asks for and waits on. Each imports its libraries only when it runs."""
+
+import tempfile
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from sqlalchemy import update
+
+from sequester.challenges.models import Challenge
+from sequester.errors import Refusal, Unavailable
+from sequester.infra import jobs
+from sequester.infra.database import transaction
+from sequester.infra.orders import Order
+from sequester.infra.settings import settings
+from sequester.reports.models import Report
+from sequester.verification.models import Verification
+
+if TYPE_CHECKING:
+    from sequester_worker.tasks import Work
+
+AnOrder = TypeVar("AnOrder", bound=Order)
+GIVEN_UP = "The server failed at it more than once. Its operator will find the cause in the worker's log."
+
+
+def report(work: "Work", order_id: int) -> None:
+    def zipped(ordered: Report) -> dict[str, Any]:
+        from sequester.reports.building import build
+        from sequester.reports.gathering import gather
+
+        with transaction() as db:
+            challenge = db.get_one(Challenge, ordered.challenge_id)
+            phases = gather(db, challenge, confidential=ordered.confidential, images=ordered.images)
+        with tempfile.TemporaryFile(dir=work.bench.store.incoming) as file:
+            build(challenge.spec, phases, file, work.bench.store, ordered.confidential)
+            file.seek(0)
+            blob = work.bench.store.put(file)
+        left_out = [f"{each.phase.track}/{each.phase.name}: {note}" for each in phases for note in each.notes]
+        return {"blob": blob, "left_out": left_out}
+
+    _fulfil(work, Report, order_id, zipped)
+
+
+def verify(work: "Work", order_id: int) -> None:
+    def findings(verification: Verification) -> dict[str, Any]:
+        from sequester_worker import verifying
+
+        return {"findings": verifying.verify(verification, work.bench, work.lost).model_dump(mode="json")}
+
+    _fulfil(work, Verification, order_id, findings)
+
+
+def _fulfil(work: "Work", table: type[AnOrder], order_id: int, make: Callable[[AnOrder], dict[str, Any]]) -> None:
+    with transaction() as db:
+        order = db.get_one(table, order_id)
+    try:
+        # The last attempt only gives the reason, so that there is one even where the work kills its worker.
+        if work.lease.counted >= max(settings().max_attempts, 2):
+            raise Refusal(GIVEN_UP)
+        values = make(order) | {"status": "ready"}
+    except Unavailable:
+        raise
+    except Refusal as refusal:
+        values = {"status": "failed", "problem": str(refusal)}
+    with transaction() as db:
+        jobs.finish(db, work.lease)
+        db.execute(update(table).filter_by(id=order_id).values(**values))
