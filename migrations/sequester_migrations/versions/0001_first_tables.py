@@ -287,6 +287,23 @@ def upgrade() -> None:
         sa.UniqueConstraint("challenge_id", "track", "name", name=op.f("uq_phases_challenge_id_track_name")),
     )
     op.create_table(
+        "reports",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("challenge_id", sa.Integer(), nullable=False),
+        sa.Column("confidential", sa.Boolean(), nullable=False),
+        sa.Column("images", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("blob", sa.String(), nullable=True),
+        sa.Column("left_out", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("status", sa.String(), nullable=False),
+        sa.Column("problem", sa.String(), nullable=True),
+        sa.ForeignKeyConstraint(["challenge_id"], ["challenges.id"], name=op.f("fk_reports_challenge_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_reports")),
+    )
+    with op.batch_alter_table("reports", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_reports_challenge_id"), ["challenge_id"], unique=False)
+
+    op.create_table(
         "revisions",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
@@ -562,6 +579,21 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("study_pairs", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_study_pairs_study_id"), ["study_id"], unique=False)
+
+    op.create_table(
+        "verifications",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("submission_id", sa.Integer(), nullable=False),
+        sa.Column("rerun", sa.Boolean(), nullable=False),
+        sa.Column("findings", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("status", sa.String(), nullable=False),
+        sa.Column("problem", sa.String(), nullable=True),
+        sa.ForeignKeyConstraint(["submission_id"], ["submissions.id"], name=op.f("fk_verifications_submission_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_verifications")),
+    )
+    with op.batch_alter_table("verifications", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_verifications_submission_id"), ["submission_id"], unique=False)
 
     op.create_table(
         "sittings",
