@@ -16,6 +16,7 @@ from sequester.teams import entrance, invitations, terms
 from sequester.teams import service as teams
 from sequester.teams.models import TeamStatus
 from sequester.teams.roles import Anyone, Organizing, Participant
+from sequester_web.prose import prose
 from sequester_web.rendering import render
 
 router = APIRouter()
@@ -35,6 +36,7 @@ def team_page(request: Request, viewer: Anyone, _: SignedIn, db: Db) -> Response
         phases=challenges.phases(db, challenge),
         invitations=invitations.pending(db, challenge, team),
         terms=terms.view(db, viewer),
+        prose=prose,
         downloads=release.offered(db, viewer),
         mailed=mail.is_set_up(),
     )

@@ -1,3 +1,4 @@
+import hashlib
 import io
 import os
 import tarfile
@@ -146,6 +147,7 @@ def test_a_team_accepts_the_terms_downloads_and_drops_predictions(small, browse)
     expect(page.get_by_role("cell", name="0.5000").first).to_be_visible(**SLOW)
     expect(page.get_by_role("img", name="Precision against recall for cat")).to_be_visible()
     check_page(page)
+    assert page.request.get(page.get_by_role("link", name="See the outputs").get_attribute("href")).ok
 
 
 def test_an_image_sent_before_runs_a_typed_command_and_can_be_cancelled(small, browse):
@@ -212,3 +214,17 @@ def test_a_sealed_score_and_a_secret_log_are_on_no_page_of_the_team(small):
         assert secret in organizers
         assert secret not in own
     assert small.team("Rival").http.get(f"{small.server.url}/submissions/{number}").status_code == 404
+
+
+def test_a_file_of_several_pieces_arrives_whole(small, browse):
+    team = small.apply(wait=False).team()
+    archive = padded(Path(small.image(COPY)), 65)
+    page = signed_in(browse, small.server, team.token, f"/team/{small.restore}")
+    script = """async (field, url) => {
+        const { upload } = await import("/static/tus.js");
+        return upload(url, field.files[0], { signal: new AbortController().signal, onProgress() {}, onTrouble() {} });
+    }"""
+    page.locator("[type=file]").set_input_files(archive)
+    name = page.locator("[type=file]").evaluate(script, f"/api/v1/challenges/{small.slug}/uploads")
+    stored = team.post(f"/challenges/{small.slug}/blobs", {"upload": name})["blobs"]
+    assert stored == [hashlib.sha256(archive.read_bytes()).hexdigest()]

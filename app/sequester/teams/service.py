@@ -116,7 +116,9 @@ def remove_member(db: Session, challenge: Challenge, team: Team, user_id: int, *
     if user_id not in members:
         raise NotFound(f"The team {team.name!r} has no member {user_id}.")
     if members == [user_id] and team.status == TeamStatus.APPROVED:
-        raise Conflict(f"{team.name!r} would have nobody left. Invite someone first, or ask the organizers to reject it.")
+        raise Conflict(
+            f"{team.name!r} would have nobody left. Invite someone first, or ask the organizers to reject it."
+        )
     db.execute(delete(Member).filter_by(team_id=team.id, user_id=user_id))
     links.withdraw(db, Link.team_id == team.id)  # whoever leaves may have kept one, to come back by
     _record(db, "member.removed", team, by, user=user_id)
