@@ -27,7 +27,7 @@ from sequester.spec.metrics import RATERS
 from sequester.submissions import progress, records
 from sequester.submissions.models import Run, Status, StoredEvidence, Submission
 from sequester.values import Dataset, Picture, Ratings
-from sequester_worker import mailing, orders, pipeline
+from sequester_worker import drafting, mailing, orders, pipeline
 from sequester_worker.judges.load import forget
 from sequester_worker.judges.model import Judge
 from sequester_worker.sandbox.run import Container, Result
@@ -219,6 +219,8 @@ TASKS: dict[str, Callable[..., None]] = {
     "mail": mailing.send,
     "report": orders.report,
     "verify": orders.verify,
+    "unpacking": drafting.unpack,
+    "checking": drafting.check,
 }
-# A board must not stay behind for good, and nobody could be told why. Mail gives up by itself.
-NEVER_GIVEN_UP = ("standings", "rescore", "ratings", "mail")
+# A board must not stay behind for good, and nobody could be told why. Mail and drafts give up by themselves.
+NEVER_GIVEN_UP = ("standings", "rescore", "ratings", "mail", "unpacking", "checking")

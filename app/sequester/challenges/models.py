@@ -85,7 +85,11 @@ class Phase(Record):
 
     @property
     def path(self) -> str:
-        return f"{self.challenge.slug}/{self.track}/{self.name}"
+        return f"{self.challenge.slug}/{self.short_path}"
+
+    @property
+    def short_path(self) -> str:
+        return f"{self.track}/{self.name}"
 
     @property
     def sealed(self) -> bool:

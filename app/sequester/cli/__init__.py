@@ -45,6 +45,7 @@ for command in (
     host.clean,
     login.login,
     apply.apply,
+    organize.deadline,
     organize.reveal,
     submit.submit,
     submit.status,
@@ -62,6 +63,7 @@ for command in (
 app.command("try")(local.try_locally)
 app.add_typer(host.admin, name="admin")
 app.add_typer(organize.team, name="team")
+app.add_typer(organize.moderate, name="moderate")
 app.add_typer(images.images, name="images")
 app.add_typer(images.bases, name="bases")
 app.add_typer(accounts.token, name="token")

@@ -21,7 +21,7 @@ def consequences(
     for phase in challenges.phases(db, challenge):
         if (plan := wanted.get((phase.track, phase.name))) is None:
             continue
-        name, old, new = f"{phase.track}/{phase.name}", phase.plan.dataset, plan.dataset
+        name, old, new = phase.short_path, phase.plan.dataset, plan.dataset
         if phase.sealed and spec.is_live(spec.find(phase.track, phase.name)[1]):
             yield f'{name} is sealed, and this makes its scores public. To keep it sealed, set results = "sealed".'
         if old.release == "nothing" != new.release and old.images == new.images:

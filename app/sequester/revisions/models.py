@@ -17,5 +17,6 @@ class Revision(Record):
     sources: Mapped[dict[str, Any]]
     status: Mapped[str] = mapped_column(default="proposed")  # then "applied" or "dropped"
     changes: Mapped[list[Any]]
-    warnings: Mapped[list[Any]]
+    consequences: Mapped[list[Any]]  # of applying it
+    warnings: Mapped[list[Any]]  # that hold for as long as it is in effect
     undoes: Mapped[list[Any]]

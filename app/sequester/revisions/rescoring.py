@@ -75,7 +75,7 @@ def view(db: Session, challenge: Challenge, revision: Revision) -> RevisionView:
         id=revision.id,
         status=revision.status,
         changes=revision.changes,
-        warnings=revision.warnings,
+        warnings=revision.consequences + revision.warnings,
         undoes=revision.undoes,
         rescored=[p.path for p in proposing if p.proposed and p.proposed.plan.score_key != p.plan.score_key],
         pending=pending,

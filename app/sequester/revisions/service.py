@@ -71,7 +71,8 @@ def propose(db: Session, viewer: Viewer, new: NewRevision) -> Revision:
         definition=spec.model_dump(mode="json"),
         sources={name: source.id for name, source in ready.items()},
         changes=changed,
-        warnings=[*cautions.consequences(db, challenge, spec, wanted), *warnings],
+        consequences=list(cautions.consequences(db, challenge, spec, wanted)),
+        warnings=warnings,
         undoes=cautions.undone(db, viewer, before, changed) if new.base is None else [],
     )
     db.add(revision)

@@ -37,6 +37,8 @@ ROUTES = (
     "revisions.api",
     "reports.api",
     "verification.api",
+    "drafts.api",
+    "oversight.api",
     "server.api",
 )
 WAKE_SECONDS = 1

@@ -77,7 +77,7 @@ class Sanction(Record):
 
     challenge_id: Mapped[int] = mapped_column(ForeignKey("challenges.id"), index=True)
     submission_id: Mapped[int | None] = mapped_column(ForeignKey("submissions.id"), unique=True)
-    team_id: Mapped[int | None] = mapped_column(ForeignKey("teams.id"), unique=True)
+    team_id: Mapped[int | None] = mapped_column(ForeignKey("teams.id", ondelete="CASCADE"), unique=True)
     kind: Mapped[str]  # "hidden" or "disqualified"
     reason: Mapped[str]
 

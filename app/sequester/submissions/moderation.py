@@ -48,6 +48,8 @@ def _check_may_retry(db: Session, failed: Submission) -> None:
         raise Conflict(f"The algorithm of submission {failed.id} was retired, or its phase removed.")
     if db.scalar(select(Sanction.id).filter_by(submission_id=failed.id)):
         raise Conflict(f"Submission {failed.id} is hidden or disqualified. Undo that first.")
+    if failed.image and failed.image.deleted:
+        raise Conflict(f"The image of submission {failed.id} has been deleted. Its team must send it again first.")
     retries = select(func.max(Submission.id)).filter_by(original_id=failed.order)
     if later := db.scalar(retries.where(Submission.id > failed.id)):
         raise Conflict(f"Submission {failed.id} was retried already, as {later}.")

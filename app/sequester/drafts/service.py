@@ -1,0 +1,171 @@
+from importlib import resources
+
+import tomlkit
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from sequester.drafts import archives, checking, files, text
+from sequester.drafts.models import Draft
+from sequester.drafts.schemas import MAX_TEXT, DraftView, NewFiles, NewText, Progress, TableEdit
+from sequester.errors import Conflict, Refusal, TooLarge
+from sequester.infra import jobs, workers
+from sequester.infra.database import lock
+from sequester.packing import fingerprint
+from sequester.registry import service as registry
+from sequester.revisions import service as revisions
+from sequester.revisions.models import Revision
+from sequester.revisions.schemas import NewRevision
+from sequester.sources import service as sources
+from sequester.spec import changes
+from sequester.spec.challenge import ChallengeSpec
+from sequester.teams.roles import Viewer
+
+
+def challenge_file(slug: str, revision: Revision | None) -> str:
+    return tomlkit.dumps(_tables(revision) or {"slug": slug, "title": slug})
+
+
+def _tables(revision: Revision | None) -> text.Tables:
+    return text.tables_of(files.placed(ChallengeSpec.model_validate(revision.definition))) if revision else {}
+
+
+def base_of(db: Session, draft: Draft) -> Revision | None:
+    return db.get_one(Revision, draft.base_id) if draft.base_id else None
+
+
+def _stored(db: Session, viewer: Viewer) -> Draft | None:
+    return db.scalar(select(Draft).filter_by(challenge_id=viewer.challenge.id, user_id=viewer.user.id))
+
+
+def get(db: Session, viewer: Viewer) -> Draft:
+    """The viewer's draft. Before the first edit, and once it has been applied, an unsaved one of the challenge."""
+    draft = _stored(db, viewer)
+    if draft and not (draft.revision_id and db.get_one(Revision, draft.revision_id).status == "applied"):
+        return draft
+    base = revisions.in_effect(db, viewer.challenge)
+    start = challenge_file(viewer.challenge.slug, base)
+    return Draft(challenge_id=viewer.challenge.id, user_id=viewer.user.id, base_id=base and base.id, text=start)
+
+
+def _changing(db: Session, viewer: Viewer) -> Draft:
+    lock(db, viewer.challenge)
+    draft = get(db, viewer)
+    if draft.task:
+        raise Conflict(f"The server is still {draft.task} your draft. Wait for it, or discard the draft.")
+    if draft.id is None:
+        discard(db, viewer)
+        db.add(draft)
+    draft.problem = draft.checked = draft.revision_id = None
+    db.flush()
+    return draft
+
+
+def discard(db: Session, viewer: Viewer) -> None:
+    lock(db, viewer.challenge)
+    if draft := _stored(db, viewer):
+        jobs.cancel(db, draft.subject)
+        db.delete(draft)
+        db.flush()
+
+
+def _version(draft: Draft) -> str:
+    return fingerprint(draft.text, draft.base_id)[:16]
+
+
+def write(db: Session, viewer: Viewer, new: NewText) -> None:
+    """Text with mistakes is kept too, so that no work is lost."""
+    draft = _changing(db, viewer)
+    if new.version != _version(draft):
+        raise Conflict(
+            "The challenge or your draft has changed since this text was loaded. "
+            "Copy what you wrote, load it again, and put your changes back."
+        )
+    draft.text = new.text.removeprefix("\ufeff")
+
+
+def start_from(db: Session, viewer: Viewer, template: str) -> None:
+    kit = resources.files("sequester").joinpath("cli", "kits", f"{template}.toml").read_text("utf-8")
+    _changing(db, viewer).text = text.edited(kit, ((), {"slug": viewer.challenge.slug}))
+
+
+def edit(db: Session, viewer: Viewer, change: TableEdit) -> None:
+    draft = _changing(db, viewer)
+    draft.text = text.edited(draft.text, (change.at, change.values), new=change.new)
+    if len(draft.text) > MAX_TEXT:
+        raise TooLarge(f"challenge.toml may have {MAX_TEXT:,} characters.")
+
+
+def catch_up(db: Session, viewer: Viewer) -> None:
+    """Brings in what others have applied. Where both changed a key, theirs holds."""
+    draft = _changing(db, viewer)
+    base, current = base_of(db, draft), revisions.in_effect(db, viewer.challenge)
+    if current is None:
+        return
+    theirs = _tables(current)
+    edits = list(text.differences(_tables(base), theirs))
+    for name, number in current.sources.items():
+        kind, _, own = name.partition(".")
+        if base and base.sources.get(name) != number:  # other files, though perhaps under the same paths
+            edits.append(((kind, own), theirs[kind][own]))
+    draft.text, draft.base_id = text.edited(draft.text, *edits), current.id
+
+
+def add_files(db: Session, viewer: Viewer, new: NewFiles) -> None:
+    if new.into and (problem := archives.name_problem(new.into)):
+        raise Refusal(f"into: {problem}")
+    registry.require(db, viewer.owner, [new.archive])
+    _start(db, _changing(db, viewer), "unpacking", new.model_dump())
+
+
+def check(db: Session, viewer: Viewer) -> None:
+    """A job pins the hub's models, and has the datasets imported and the judges tried."""
+    _start(db, _changing(db, viewer), "checking", {})
+
+
+def _start(db: Session, draft: Draft, task: str, arguments: dict[str, object]) -> None:
+    draft.task, draft.done, draft.total = task, 0, 0
+    jobs.add(db, task, {"draft_id": draft.id} | arguments, subject=draft.subject, priority=1)
+
+
+def propose(db: Session, viewer: Viewer) -> Revision:
+    lock(db, viewer.challenge)
+    draft = get(db, viewer)
+    if draft.checked is None:
+        raise Conflict("The draft has not passed its check since it was last changed. Check it first.")
+    revision = revisions.propose(db, viewer, NewRevision(**draft.checked))
+    draft.revision_id = revision.id
+    return revision
+
+
+def view(db: Session, viewer: Viewer) -> DraftView:
+    draft = get(db, viewer)
+    base = base_of(db, draft)
+    tree = files.tree(db, base, draft.uploaded)
+    problems, progress = (draft.problem or "").splitlines(), []
+    try:
+        problems += checking.problems(checking.parsed(draft.text, viewer.challenge.slug), tree, base)
+    except Refusal as refusal:
+        problems += str(refusal).splitlines()
+    if draft.task:
+        waiting = jobs.waiting(db, draft.subject)
+        stuck = workers.why_stuck(db, waiting[0]) if waiting else None
+        progress.append(Progress(what=draft.task.capitalize(), done=draft.done, total=draft.total, stuck=stuck))
+    for name, number in draft.checked["sources"].items() if draft.checked else ():
+        source = sources.view(db, sources.get(db, viewer.challenge, number))
+        problems += [f"{name}: {line}" for line in (source.problem or "").splitlines()]
+        if source.status == "preparing":
+            progress.append(
+                Progress(what=f"Preparing {name}", done=source.done, total=source.total, stuck=source.stuck)
+            )
+    return DraftView(
+        text=draft.text,
+        version=_version(draft),
+        edited=draft.id is not None,
+        missed=list(changes.changes(base.outline if base else {}, revisions.outline(db, viewer.challenge))),
+        problems=list(dict.fromkeys(problems)),
+        refused=draft.problem is not None,
+        uploaded=files.tops(tree),
+        paths=files.suggestions(tree),
+        progress=progress,
+        ready=bool(draft.checked) and not problems and not progress,
+    )

@@ -1,0 +1,150 @@
+"""The jobs of a draft: unpacking an upload, and turning its tables into sources."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import msgspec
+from sqlalchemy import update
+from sqlalchemy.orm import Session
+
+from sequester.accounts.models import User
+from sequester.challenges.models import Challenge
+from sequester.drafts import archives, checking, files
+from sequester.drafts import service as drafts
+from sequester.drafts.models import Draft
+from sequester.drafts.schemas import MAX_TEXT
+from sequester.errors import Problems, Refusal
+from sequester.formats.hub import pinned
+from sequester.infra import jobs
+from sequester.infra.blobs import store
+from sequester.infra.database import lock, transaction
+from sequester.infra.settings import settings
+from sequester.pinning import portable
+from sequester.registry import service as registry
+from sequester.registry import storage
+from sequester.sources import service as sources
+from sequester.sources.schemas import NewDataset, NewJudge
+from sequester.spec.datasets import DatasetSpec
+from sequester.spec.judges import JudgeSpec
+from sequester.teams.roles import Viewer
+from sequester_worker.mailing import Leased
+
+
+@contextmanager
+def _working(work: Leased, draft_id: int) -> Iterator[Draft]:
+    """A refusal ends the job, and is kept for the organizer to read."""
+    with transaction() as db:
+        jobs.renew(db, work.lease)
+        draft = db.get_one(Draft, draft_id)
+    try:
+        yield draft
+    except Refusal as refusal:
+        with _finishing(work, draft) as (_, _, fresh):
+            fresh.problem = str(refusal)
+
+
+def _check_attempts(work: Leased) -> None:
+    if work.lease.attempt > settings().max_attempts:
+        raise Refusal("The server failed. Its operator will find the cause in the worker's log.")
+
+
+@contextmanager
+def _finishing(work: Leased, draft: Draft) -> Iterator[tuple[Session, Viewer, Draft]]:
+    with transaction() as db:
+        lock(db, challenge := db.get_one(Challenge, draft.challenge_id))
+        jobs.finish(db, work.lease)
+        fresh = db.get_one(Draft, draft.id)
+        fresh.task = None
+        viewer = Viewer(challenge, db.get_one(User, draft.user_id), organizes=True)
+        if archive := work.lease.arguments.get("archive"):
+            storage.release(db, viewer.owner, [archive])
+        yield db, viewer, fresh
+
+
+def _reporter(work: Leased, draft: Draft) -> Callable[[int, int], None]:
+    last = 0.0
+
+    def report(done: int, total: int) -> None:
+        nonlocal last
+        if time.monotonic() - last > 0.5:
+            last = time.monotonic()
+            with transaction() as db:
+                jobs.renew(db, work.lease)
+                db.execute(update(Draft).filter_by(id=draft.id).values(done=done, total=total))
+
+    return report
+
+
+def unpack(work: Leased, draft_id: int, archive: str, into: str | None) -> None:
+    """Each top name of the upload replaces that of an earlier one, so that corrected labels leave no old file."""
+    with _working(work, draft_id) as draft:
+        _check_attempts(work)
+        with archives.opened(store().path(archive)) as members:
+            archives.check(members, settings().max_upload)
+            storage.require_disk(sum(member.size for member in members))
+            blobs = archives.stored(members, store(), _reporter(work, draft))
+        sizes = {blobs[member.name]: member.size for member in members}
+        new = archives.arranged(blobs, into)
+        if any(name.partition("/")[0] == files.CURRENT for name in new):
+            raise Refusal(f"{files.CURRENT!r} names the files that the challenge has already. Rename your folder.")
+        text = _text(new.pop("challenge.toml")) if "challenge.toml" in new else draft.text
+        earlier, replaced = sources.listing(draft.uploaded) if draft.uploaded else {}, files.tops(new)
+        kept = {name: blob for name, blob in earlier.items() if name.partition("/")[0] not in replaced}
+        uploaded = _put_listing(kept | new, sizes)
+        with _finishing(work, draft) as (db, viewer, fresh):
+            registry.hold(db, viewer.owner, sizes)
+            fresh.text, fresh.uploaded = text, uploaded
+
+
+def _text(blob: str) -> str:
+    file = store().path(blob)
+    try:
+        if file.stat().st_size <= MAX_TEXT and "\0" not in (text := file.read_text("utf-8-sig")):
+            return text
+    except UnicodeDecodeError:
+        pass
+    raise Refusal(f"challenge.toml must be text in UTF-8, of up to {MAX_TEXT:,} bytes.")
+
+
+def _put_listing(listing: files.Tree, sizes: dict[str, int]) -> str:
+    blob = store().put(content := msgspec.json.encode(listing, order="sorted"))
+    sizes[blob] = len(content)
+    return blob
+
+
+def check(work: Leased, draft_id: int) -> None:
+    with _working(work, draft_id) as draft:
+        _check_attempts(work)
+        with transaction() as db:
+            base, slug = drafts.base_of(db, draft), db.get_one(Challenge, draft.challenge_id).slug
+            tree = files.tree(db, base, draft.uploaded)
+        spec = checking.parsed(draft.text, slug)
+        if problems := checking.problems(spec, tree, base):
+            raise Problems(problems)
+        sizes: dict[str, int] = {}
+        wanted = {}
+        for name, table in spec.sources().items():
+            try:
+                wanted[name] = _source(table, files.listing(table, tree), sizes)
+            except Refusal as refusal:
+                problems.append(f"{name}: {refusal}")
+        with _finishing(work, draft) as (db, viewer, fresh):
+            registry.hold(db, viewer.owner, sizes)
+            ids = {name: sources.add(db, viewer, new).id for name, new in wanted.items()}
+            judges = {name: wanted[f"judges.{name}"].definition for name in spec.judges if f"judges.{name}" in wanted}
+            definition = spec.model_copy(update={"judges": judges}).with_sources(portable).model_dump(mode="json")
+            fresh.checked = {"definition": definition, "sources": ids, "base": draft.base_id or 0}
+            fresh.problem = "\n".join(problems) or None
+
+
+def _source(table: DatasetSpec | JudgeSpec, listing: files.Tree, sizes: dict[str, int]) -> NewDataset | NewJudge:
+    if isinstance(table, DatasetSpec):
+        return NewDataset(kind="datasets", definition=portable(table), files=_put_listing(listing, sizes))
+    whole = pinned(table)
+    for key in whole.paths().keys() - table.paths().keys():
+        fetched = whole.paths()[key]
+        with fetched.open("rb") as file:
+            listing[f"{key}/{fetched.name}"] = blob = store().put(file)
+        sizes[blob] = fetched.stat().st_size
+    return NewJudge(kind="judges", definition=portable(whole), files=_put_listing(listing, sizes))
