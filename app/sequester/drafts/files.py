@@ -54,7 +54,8 @@ def normalized(table: S) -> S:
 
 def listing(table: SourceSpec, files: Tree) -> Tree:
     """What `pinning.local_files` would find on a disk."""
-    found, problems = {}, []
+    found: Tree = {}
+    problems = []
     for key, path in table.paths().items():
         own, below = str(path), f"{path}/"
         under = {name: blob for name, blob in files.items() if name == own or name.startswith(below)}

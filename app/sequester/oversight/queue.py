@@ -17,7 +17,8 @@ SHOWN = 100
 
 def _ids_of(challenge: Challenge) -> Select[int]:
     def names(table: type[Submission | Phase | Source | Draft]) -> ColumnElement[bool]:
-        return table.id == Job.arguments[f"{table.__name__.lower()}_id"].as_integer()
+        named: ColumnElement[int] = Job.arguments[f"{table.__name__.lower()}_id"].as_integer()
+        return table.id == named
 
     own = exists().where(names(Submission), Submission.phase_id == Phase.id, Phase.challenge_id == challenge.id)
     others = [exists().where(names(table), table.challenge_id == challenge.id) for table in (Phase, Source, Draft)]
