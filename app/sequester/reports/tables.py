@@ -42,7 +42,7 @@ def baselines(results: Results) -> Iterator[Table]:
             for line in lines
         ]
         caption = f"Baselines.{_gain_note(results, lines)}"
-        yield Table(f"baselines-{number}", caption, ["Scope", "Baseline", *metrics], rows)
+        yield Table(f"baselines-{number}", caption, ["Judge, collection", "Baseline", *metrics], rows)
 
 
 def scores(results: Results) -> Iterator[Table]:
