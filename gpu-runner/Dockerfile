@@ -11,7 +11,7 @@ RUN sh /src/install-dependencies worker "${TORCH_INDEX}"
 COPY . /src
 RUN /opt/sequester/bin/pip install --no-cache-dir --no-deps /src && install /src/deploy/image/sequester* /usr/local/bin
 
-# CUDA then numbers GPUs as the engine does, so a judge and a team's container get the same one.
+# CUDA then numbers GPUs as nvidia-smi does, and so as SEQUESTER_GPU and `join` do.
 ENV CUDA_DEVICE_ORDER=PCI_BUS_ID NVIDIA_DRIVER_CAPABILITIES=compute,utility
 ENTRYPOINT ["sequester"]
 CMD ["worker", "--queue", "heavy", "--device", "cuda:0"]

@@ -7,9 +7,11 @@ from pathlib import Path
 
 import pytest
 from sqlalchemy import create_engine, inspect
+from sqlalchemy.orm import Session
 
 import sequester_migrations
 from sequester.infra.database import Table
+from sequester.infra.jobs import Job
 from sequester.server.app import create_app
 from sequester.store import Store
 from tests.support.challenges import COPY, OTHER_BOX, Small, detector, values
@@ -54,10 +56,22 @@ def refused(server, *arguments):
     return done.stderr
 
 
+def add_job(server):
+    database = database_of(server)
+    with Session(database) as db, db.begin():
+        place = {"queue": "cpu", "needs_engine": True, "priority": 0, "turn": 0}
+        db.add(Job(kind="run", key="", arguments={}, subject="", **place))
+    database.dispose()
+
+
+def database_of(server):
+    return create_engine(server.env.get("SEQUESTER_DATABASE_URL") or f"sqlite:///{server.home}/sequester.db")
+
+
 def contents(server):
     """Through the models' own types."""
     create_app()
-    database = create_engine(server.env.get("SEQUESTER_DATABASE_URL") or f"sqlite:///{server.home}/sequester.db")
+    database = database_of(server)
     tables = {name: table for name, table in Table.metadata.tables.items() if name not in ("workers", "uploads")}
     with database.connect() as db:
         found = {name: sorted(map(repr, db.execute(table.select()))) for name, table in tables.items()}
@@ -70,7 +84,8 @@ def test_moving_to_postgres_and_s3_keeps_the_boards_and_rescores_to_the_same_val
 ):
     with installation("new", database_url=postgres.create_database(), broker_url=redis.url, **s3.create_store()) as new:
         new.json("restore", taken["folder"])
-        assert contents(new) == contents(taken["old"]) and not new.sql("SELECT * FROM uploads")
+        assert contents(new) == contents(taken["old"])
+        assert not new.sql("SELECT * FROM uploads") and not new.sql("SELECT * FROM workers")
         new.json("backup", tmp_path / "again")
         (back := installation("back")).json("restore", tmp_path / "again")
         assert contents(back) == contents(new)
@@ -107,13 +122,11 @@ def test_snapshot_is_of_one_moment_and_leases_and_ids_carry_over(database, insta
     urls = [{"database_url": postgres.create_database()} if database == "postgres" else {} for _ in range(2)]
     old, new = installation("old", **urls[0]), installation("new", **urls[1])
     old.json("admin", "create", "a@example.org")
-    job = (
-        "INSERT INTO jobs (created_at, kind, key, arguments, subject, queue, needs_engine, priority, turn, attempt, "
-        f"worker, free_at) VALUES ({NOW}, 'run', '', '{{}}', '', 'cpu', true, 0, 0, 1, 'gone', {NOW}) RETURNING id"
-    )
-    old.sql(job), old.sql(job), old.sql("DELETE FROM jobs WHERE id = 2")
+    add_job(old), add_job(old)
+    old.sql(f"UPDATE jobs SET worker = 'gone', attempt = 1, free_at = {NOW}")
+    old.sql("DELETE FROM jobs WHERE id = 2")
     old.sql("CREATE TABLE a_first (n INTEGER)"), old.sql("CREATE TABLE z_last (n INTEGER)")
-    writer = create_engine(urls[0].get("database_url") or f"sqlite:///{old.home}/sequester.db")
+    writer = database_of(old)
     stop = threading.Event()
 
     def write_pairs():
@@ -133,8 +146,9 @@ def test_snapshot_is_of_one_moment_and_leases_and_ids_carry_over(database, insta
     old.sql("DROP TABLE a_first"), old.sql("DROP TABLE z_last")
     old.json("backup", tmp_path / "calm")
     new.json("restore", tmp_path / "calm")
-    assert new.sql(f"SELECT worker, attempt FROM jobs WHERE free_at < {NOW}") == [(None, 0)]
-    assert new.sql(job) == [(3,)]
+    assert new.sql(f"SELECT worker, excused FROM jobs WHERE free_at < {NOW}") == [(None, 1)]
+    add_job(new)
+    assert new.sql("SELECT id FROM jobs ORDER BY id") == [(1,), (3,)]
 
 
 LATER = """
@@ -197,7 +211,7 @@ def test_damaged_blob_stops_a_restore_and_check_mends_it(taken, backup, installa
     file.write_bytes(bytes(file.stat().st_size))
     new = installation("new")
     assert f"{file.name} is missing or damaged" in refused(new, "restore", backup)
-    assert not inspect(create_engine(f"sqlite:///{new.home}/sequester.db")).get_table_names()
+    assert not inspect(database_of(new)).get_table_names()
     assert installation("other").json("restore", backup, "--skip-damaged")["damaged"] == [file.name]
     assert taken["old"].json("backup", backup, "--check")["damaged"] == [file.name]
     assert new.json("restore", backup)["damaged"] == []

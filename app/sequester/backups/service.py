@@ -76,40 +76,31 @@ def restore(folder: Path, snapshot: str | None = None, *, skip_damaged: bool = F
         advice = "Nothing was restored. Mend these from another copy, or go on without them with --skip-damaged."
         raise Problems([advice, *(f"{kept.path(blob)} is missing or damaged." for blob in damaged)])
     records.read(chosen / "tables", manifest.revision, manifest.tables)
-    blobs.copy(listed, kept, store())  # a running server's clean-up may have taken some while no row named them
     return Summary(chosen.name, _rows(manifest), len(listed), copied.new, damaged)
 
 
 def _capture(draft: Path, kept: Store) -> tuple[Manifest, int, int]:
-    """Blobs are copied before and after the records, and so none that a record names is missed.
+    """The records come first. A blob is stored before a record names it, and spared for the grace period afterwards.
 
-    One that is older than the first pass was there for it. A younger one is there for the second, since the clean-up
-    spares it for the grace period. A backup that took longer than that goes round again, with less to copy.
+    So none is missed, unless copying takes longer than that. Then it goes round again, with less to copy.
     """
     (draft / "tables").mkdir()
-    listed: dict[str, int] = {}
-    copied = 0
+    new = 0
     while True:
         began = time.monotonic()
-        copied += _copy_present(kept, listed)
         revision, tables = records.write(draft / "tables")
-        copied += _copy_present(kept, listed)
+        listed = blobs.sizes(store())
+        copied = blobs.copy(listed, store(), kept)
+        new += copied.new
         if time.monotonic() - began < settings().grace_seconds:
             break
-    (draft / BLOBS).write_bytes(msgspec.json.encode(listed))
-    return Manifest(FORMAT, revision, tables, file_hash(draft / BLOBS)), len(listed), copied
-
-
-def _copy_present(kept: Store, listed: dict[str, int]) -> int:
-    present = {blob: size for blob, size in blobs.sizes(store()).items() if blob not in listed}
-    copied = blobs.copy(present, store(), kept)
     if copied.damaged:
         advice = "No backup was made. Replace these in the installation's store from an earlier backup, or remove them."
         raise Problems([advice, *(f"Blob {blob} does not match its hash." for blob in copied.damaged)])
     for cleaned_up in copied.missing:
-        del present[cleaned_up]
-    listed |= present
-    return copied.new
+        del listed[cleaned_up]
+    (draft / BLOBS).write_bytes(msgspec.json.encode(listed))
+    return Manifest(FORMAT, revision, tables, file_hash(draft / BLOBS)), len(listed), new
 
 
 def _choose(folder: Path, snapshot: str | None) -> Path:

@@ -1,7 +1,6 @@
 """What `sequester doctor` tries. A check says what it saw, or raises."""
 
 import secrets
-import shutil
 import socket
 import tempfile
 from collections.abc import Callable, Iterator
@@ -14,11 +13,12 @@ from sqlalchemy.orm import Session
 from sequester.cli.host import chosen_device
 from sequester.errors import Refusal, Unavailable
 from sequester.infra import mail, workers
-from sequester.infra.blobs import store
+from sequester.infra.blobs import disk_is_low, free_disk, store
 from sequester.infra.broker import celery
 from sequester.infra.schema import known_revisions, reached, revision_of
 from sequester.infra.settings import settings
 from sequester.store import Store
+from sequester_worker import gpus
 from sequester_worker.sandbox.engine import find_engine
 from sequester_worker.sandbox.host import Host
 from sequester_worker.sandbox.proof import count_gpus, prove
@@ -53,7 +53,8 @@ def outcome(check: Callable[[], str]) -> dict[str, object]:
 def _probing(device: str) -> Iterator[tuple[Host, Store]]:
     """With a store of its own, so that the sandbox is proved even while S3 is down."""
     with find_engine(settings().folder("engine")) as engine, tempfile.TemporaryDirectory() as scratch:
-        yield Host(engine, settings().folder("work"), device, settings().runtime), Store(Path(scratch))
+        options = settings().runtime, settings().disk_reserve, gpus.identity(device)
+        yield Host(engine, settings().folder("work"), device, *options), Store(Path(scratch))
 
 
 def _sandbox() -> str:
@@ -100,10 +101,8 @@ def _store() -> str:
 
 
 def _disk() -> str:
-    folders = [settings().folder(), settings().folder("work"), *settings().folder().glob("blobs")]
-    free, folder = min((shutil.disk_usage(folder).free, folder) for folder in folders)
-    found = f"{folder} has {free / 2**30:,.1f} GiB free"
-    if free < settings().disk_reserve:
+    found = f"The disk of {settings().folder()} has {free_disk() / 2**30:,.1f} GiB free"
+    if disk_is_low():
         raise Unavailable(f"{found}, under the reserve of {settings().disk_reserve.human_readable()}. Free some space.")
     return f"{found}."
 
@@ -119,7 +118,7 @@ def _gpu(asked: str) -> str:
     with _probing(device) as (host, scratch):
         if (seen := count_gpus(host, scratch)) != 1:
             raise Unavailable(f"A container that is given one GPU sees {seen}. Check the NVIDIA Container Toolkit.")
-    return f"{torch.cuda.get_device_name(device)} works with CUDA {torch.version.cuda}, and a container sees it."
+    return f"PyTorch computes on it, and a container sees it alone: {gpus.describe(device)}."
 
 
 def _worker() -> str:
@@ -127,6 +126,6 @@ def _worker() -> str:
         here = [one for one in workers.alive(Session(connection)) if one.name.rsplit("-", 2)[0] == socket.gethostname()]
     if not here:
         raise Unavailable("No worker of this host has been heard from lately. Look at its log.")
-    if reason := next((one.no_engine for one in here if one.no_engine), None):
+    if reason := next(filter(None, (one.no_engine or one.paused for one in here)), None):
         raise Unavailable(reason)
     return f"Up: {', '.join(one.name for one in here)}."
