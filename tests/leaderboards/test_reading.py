@@ -13,7 +13,7 @@ from tests.support.boards import path_of
 from tests.support.challenges import OTHER_BOX
 from tests.support.servers import eventually
 
-DETECT_ONLY = {"restore": None}
+PREDICTED = {"dataset": {"release": "everything"}, "tracks": {"restore": None}}
 
 
 def enter(small, team, found, name="entry", outside="none"):
@@ -53,7 +53,7 @@ def test_a_caller_never_gets_a_result_from_before_it_called_and_those_who_wait_s
 
 
 def test_an_anonymous_reader_sees_each_change_as_soon_as_it_is_done(small_on_either):
-    small = small_on_either.apply(tracks=DETECT_ONLY)
+    small = small_on_either.apply(**PREDICTED)
     team, http, url = small.team(), small.server.client().http, f"{path_of(small.detect)}/leaderboard"
     etag = http.get(url).headers["ETag"]
     for found in (3, 6):
@@ -67,6 +67,7 @@ def test_an_anonymous_reader_sees_each_change_as_soon_as_it_is_done(small_on_eit
     etag = http.get(url).headers["ETag"]
     enter(small, team, 9)
     assert http.get(url).headers["ETag"] == etag
+    assert "content-security-policy" in http.get(url).headers
     small.server.admin.reveal(small.detect)
     assert read(small)["rows"][0]["cells"][0]["value"] == 0.75
     with pytest.raises(Refusal, match="has no phase 'tset'"):
@@ -75,7 +76,7 @@ def test_an_anonymous_reader_sees_each_change_as_soon_as_it_is_done(small_on_eit
 
 @pytest.mark.parametrize("rule", ["ordered", "points"])
 def test_each_side_of_the_split_is_ranked_by_itself_and_has_its_own_winner(small, rule):
-    small.apply(tracks=DETECT_ONLY, track={"rule": rule, "must_beat_baseline": False})
+    small.apply(**PREDICTED, track={"rule": rule, "must_beat_baseline": False})
     a, b = small.team("A"), small.team("B")
     enter(small, a, 12, "big", outside="COCO")
     enter(small, a, 3, "plain")
@@ -104,7 +105,7 @@ def bests(small, client=None):
 
 
 def test_history_holds_rounded_records_of_entries_that_count(small):
-    small.apply(tracks=DETECT_ONLY, track={"decimals": 0})
+    small.apply(**PREDICTED, track={"decimals": 0})
     a, b = small.team("A"), small.team("B")
     first = enter(small, a, 1)
     enter(small, b, 2)  # better only in decimals that are not published
@@ -119,7 +120,7 @@ def test_history_holds_rounded_records_of_entries_that_count(small):
 
 
 def test_a_sealed_phase_tells_nothing_and_a_score_replaced_under_the_seal_is_never_told(small):
-    team = small.apply(tracks=DETECT_ONLY, phase={"results": "sealed"}).team("Secret")
+    team = small.apply(**PREDICTED, phase={"results": "sealed"}).team("Secret")
     enter(small, team, 12)
     enter(small, team, 6)
     close(small)
@@ -135,7 +136,7 @@ def test_a_sealed_phase_tells_nothing_and_a_score_replaced_under_the_seal_is_nev
 
 
 def test_csv_keeps_names_as_text_and_the_terminal_keeps_its_decimals(small):
-    small.apply(tracks=DETECT_ONLY)
+    small.apply(**PREDICTED)
     enter(small, small.team("=1+1"), 6, '@x,"y";=2', outside="-2+3")
     small.predict(small.team("فريق 视觉"), box=OTHER_BOX)
     body = small.server.client().http.get(f"{path_of(small.detect)}/leaderboard.csv").content

@@ -57,7 +57,7 @@ def _moved(cell, by, noise, random):
 
 def crowded(small, count):
     """Applies the challenge, with that many entries on its detector track, every third with outside data."""
-    team = small.apply(tracks={"restore": None}).team("Real")
+    team = small.apply(dataset={"release": "everything"}, tracks={"restore": None}).team("Real")
     half = small.predict(team, names=small.names[::2])
     crowd(small, half["id"], [(f"Team {n // 2}", f"net {n}", None if n % 3 else "COCO") for n in range(count - 1)])
     small.predict(team, names=small.names[::2])

@@ -10,11 +10,13 @@ from sequester.scoring.cells import measure
 from sequester.values import Detections, Item, Truth, TruthBoxes
 from sequester.viewer.merits import of_each_item
 from tests.support.browser import check_page
-from tests.support.challenges import BOX, COPY, ITEMS, Small
+from tests.support.challenges import BOX, COPY, ITEMS, Small, when_hidden
 from tests.support.datasets import noise, write
 
 # One frame gets another's pixels, with text after the end of the PNG.
-SPOIL = f"{COPY}; f=/output/$(ls /input | head -1); rm $f; (cat /input/$(ls /input | tail -1); echo SMUGGLED) > $f"
+SPOIL = when_hidden(
+    f"{COPY}; f=/output/$(ls /input | head -1); rm $f; (cat /input/$(ls /input | tail -1); echo SMUGGLED) > $f"
+)
 
 
 def frames(client, submission, path="", **params):

@@ -43,7 +43,7 @@ def test_a_challenges_home_has_its_rules_limits_and_deadline_in_the_readers_zone
     expect(page.locator(".phases time").first).to_have_text(re.compile("1 Mar 2100.*21:00"))
     expect(page.locator(".prose strong, .prose li, .prose em")).to_have_text(["through", "No peeking.", "labels"])
     expect(page.locator("ol.classes li")).to_have_text(["cat"])  # the detector's only: an enhancer's are secret
-    expect(page.get_by_text("60 min, 244.1 MiB of memory").first).to_be_visible()
+    expect(page.get_by_text("60 min, 256.0 MB of memory").first).to_be_visible()
     check_page(page)
 
     path = f"/challenges/{small.slug}/announcements"

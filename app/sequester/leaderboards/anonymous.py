@@ -1,15 +1,25 @@
 """Boards for readers who are not signed in, who are most of a server's load."""
 
 import asyncio
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Generic, TypeVar
 
 from sqlalchemy import bindparam, select
+from sqlalchemy.exc import OperationalError
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
 
+from sequester.accounts.browser import SESSION
 from sequester.challenges import service as challenges
+from sequester.challenges.api import PHASE
 from sequester.challenges.models import Challenge, Phase
+from sequester.errors import Refusal
 from sequester.infra.database import engine, transaction
+from sequester.infra.http import API
 from sequester.leaderboards import service as leaderboards
+from sequester.leaderboards.api import respond
 from sequester.leaderboards.models import Board
 from sequester.leaderboards.service import STAMP, Ready
 from sequester.leaderboards.views import OutsideData
@@ -18,6 +28,8 @@ from sequester.teams.roles import identify
 T = TypeVar("T")
 Key = tuple[str, str, str, OutsideData | None]  # challenge, track, phase, side
 
+_PATH = re.compile(API + re.sub(r"{\w+}", "([-_.0-9A-Za-z]{1,200})", PHASE) + "/leaderboard")
+_SIDES: dict[bytes, OutsideData | None] = {b"": None, b"outside_data=with": "with", b"outside_data=without": "without"}
 _STAMP = (
     select(*STAMP, Board.version)
     .join(Challenge, Challenge.id == Phase.challenge_id)
@@ -64,14 +76,30 @@ class _Latest:
         return self._held[1]
 
 
-_readers: dict[Key, Shared[Ready]] = {}
+class Shortcut:
+    """Answers ahead of FastAPI, whose routing and dependencies cost several times as much as the answer itself.
 
+    Whatever it does not know, refusals included, it leaves to the board's ordinary route.
+    """
 
-async def read(key: Key) -> Ready:
-    if key not in _readers:
-        _readers[key] = Shared(_Latest(key))
-    try:
-        return await _readers[key]()
-    except BaseException:
-        _readers.pop(key, None)  # or asking for boards that do not exist would fill the memory
-        raise
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+        self._readers: dict[Key, Shared[Ready]] = {}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        answer = self.app
+        if scope.get("method") == "GET" and (path := _PATH.fullmatch(scope["path"])):
+            headers, query = Headers(scope=scope), scope["query_string"]
+            if query in _SIDES and "authorization" not in headers and SESSION not in headers.get("cookie", ""):
+                with suppress(Refusal, OperationalError):
+                    answer = respond(await self._read((path[1], path[2], path[3], _SIDES[query])), headers)
+        await answer(scope, receive, send)
+
+    async def _read(self, key: Key) -> Ready:
+        if key not in self._readers:
+            self._readers[key] = Shared(_Latest(key))
+        try:
+            return await self._readers[key]()
+        except Exception:
+            self._readers.pop(key, None)  # or asking for boards that do not exist would fill the memory
+            raise

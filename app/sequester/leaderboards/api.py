@@ -2,13 +2,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 from sqlalchemy.orm import Session
+from starlette.datastructures import Headers
 
 from sequester.accounts.api import Credential
 from sequester.challenges import service as challenges
 from sequester.challenges.api import PHASE
 from sequester.challenges.schemas import PhaseView
 from sequester.infra.http import Db, Name, in_transaction
-from sequester.leaderboards import anonymous
 from sequester.leaderboards import service as leaderboards
 from sequester.leaderboards.history import history
 from sequester.leaderboards.schemas import LeaderboardDetails
@@ -21,6 +21,13 @@ router = APIRouter(prefix=PHASE, tags=["leaderboards"])
 Side = Annotated[OutsideData | None, Query(description="Ranks only the entries with, or without, outside data")]
 
 
+def respond(ready: leaderboards.Ready, asked: Headers) -> Response:
+    headers = {"ETag": ready.etag, "Cache-Control": "private, no-cache"}
+    if ready.etag in asked.get("if-none-match", ""):
+        return Response(status_code=304, headers=headers)
+    return Response(ready.body, headers=headers, media_type="application/json")
+
+
 @router.get("/leaderboard", response_model=BoardView)
 async def get_leaderboard(
     challenge: Name, track: Name, phase: Name, request: Request, token: Credential, outside_data: Side = None
@@ -31,11 +38,7 @@ async def get_leaderboard(
         viewer = identify(db, challenge, token)
         return leaderboards.ready(db, viewer, challenges.phase(db, viewer.challenge, track, phase), outside_data)
 
-    ready = await (anonymous.read((challenge, track, phase, outside_data)) if token is None else in_transaction(read))
-    headers = {"ETag": ready.etag, "Cache-Control": "private, no-cache"}
-    if ready.etag in request.headers.get("if-none-match", ""):
-        return Response(status_code=304, headers=headers)
-    return Response(ready.body, headers=headers, media_type="application/json")
+    return respond(await in_transaction(read), request.headers)
 
 
 @router.get("/leaderboard.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})

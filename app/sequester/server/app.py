@@ -13,6 +13,7 @@ from sqlalchemy import select
 from sequester.infra import workers
 from sequester.infra.database import CONNECTIONS
 from sequester.infra.http import API, in_transaction
+from sequester.leaderboards import anonymous
 from sequester.registry import oci
 from sequester.server import errors, metrics, openapi, welcome
 from sequester.server.guards import Guards
@@ -63,6 +64,7 @@ def create_app(address: str = "") -> FastAPI:
     for module in ROUTES:
         app.include_router(import_module(f"sequester.{module}").router, prefix=API)
     app.include_router(oci.router)
+    app.add_middleware(anonymous.Shortcut)
     metrics.install(app)
     site.install(app)
     errors.install(app)
