@@ -24,15 +24,21 @@ def rate(
 ) -> Response:
     preview = assignment == turk.PREVIEW
     try:
-        # A sitting under way outlasts its link, and beginning one checks the link's age.
-        design = links.study_of(db, link, even_expired=True).design
+        study = links.study_of(db, link)
         submit_url = turk.submit_url(submit_to) if assignment and not preview else None
     except Refusal as refusal:
         response = render(request, "rate/base.html", status=refusal.status, problem=str(refusal))
     else:
-        arrival = {"link": link, "rater": worker or rater, "assignment": assignment}
         response = render(
-            request, "rate/sitting.html", design=design, preview=preview, submit_url=submit_url, **arrival
+            request,
+            "rate/sitting.html",
+            link=link,
+            rater=worker or rater,
+            assignment=assignment,
+            preview=preview,
+            submit_url=submit_url,
+            design=study.design,
+            too_late=links.why_too_late(study, link),
         )
     response.headers.update({"Content-Security-Policy": turk.content_policy(), "Cache-Control": "no-store"})
     return response

@@ -143,6 +143,7 @@ def test_a_link_is_signed_expires_and_can_be_withdrawn(opened):
     brief = admin.post(f"{inspection.study}/links", {"hours": 1e-6})["url"].rpartition("/")[2]
     time.sleep(0.01)
     assert "has expired" in rater.arrive(link=brief).text
+    assert "has expired" in httpx.get(f"{inspection.server.url}/rate/{brief}").text
     admin.request("DELETE", f"{inspection.study}/links")
     assert rater.arrive().status_code == httpx.get(inspection.url).status_code == 404
     actions = {event["action"] for event in admin.pages(f"/challenges/{inspection.slug}/events")}

@@ -59,9 +59,8 @@ def demo(
         if sys.stdout.isatty() and sys.stdin.isatty():
             with suppress(KeyboardInterrupt):
                 say(f"\nThe board is at {organizer.url}/c/{PHASE}\n")
-                if entrants:
-                    _await_teams(organizer, [submit(RATED) for submit in entrants])
-                    _open_study(organizer)
+                _await_teams(organizer, [submit(RATED) for submit in entrants])
+                _open_study(organizer)
                 say("Press Ctrl-C to stop.")
                 while True:
                     time.sleep(3600)
@@ -132,5 +131,5 @@ def _open_study(organizer: "Client") -> None:
     organizer.reveal(RATED)  # which closes the phase
     study = organizer.post(f"{Place.of(RATED).path}/studies", STUDY)
     link = organizer.post(f"/challenges/demo/studies/{study['id']}/links", {})["url"]
-    say(f"\nNow judge the same teams by eye: {link}")
+    say(f"\nNow judge by eye: {link}")
     say(f"After {study['needed'] // STUDY['items']} short sittings, your ratings are at {organizer.url}/c/{RATED}")

@@ -31,7 +31,7 @@ class Counted(NamedTuple):
     milliseconds: int
 
 
-def of_study(study: Study, *columns: Any) -> Select[Any]:
+def of_study(study: Study, *columns: Any) -> Select[*tuple[Any, ...]]:
     joined = select(*columns).select_from(Question).join(Pair).join(Sitting).join(Rater)
     return joined.where(Sitting.study_id == study.id)
 

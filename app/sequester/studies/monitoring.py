@@ -40,14 +40,14 @@ def view(db: Session, study: Study) -> StudyView:
         design=study.design,
         needed=answers.needed(db, study),
         counted=len(counted),
-        by_algorithm=[Span(label=e.label, count=by_outputs[e.outputs_hash]) for e in study.entries if not e.untouched],
+        by_algorithm=[Span(e.label, by_outputs[e.outputs_hash]) for e in study.entries if not e.untouched],
         sittings={state: states[state] for state in ("open", "done", "abandoned")},
         raters=len(raters),
         screened=sum(rater.screened is not None for rater in raters),
         cost=round(states["done"] * study.design.pay, 2),
         agreement=agreement([f"{a.outputs_hash}/{a.item}" for a in counted], [a.rating for a in counted]),
         median_milliseconds=float(np.median(times)) if times else None,
-        times=[Span(label=label, count=count) for label, count in zip(spans, in_span.tolist(), strict=True)],
+        times=[Span(*each) for each in zip(spans, in_span.tolist(), strict=True)],
     )
 
 

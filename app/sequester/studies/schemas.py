@@ -46,7 +46,7 @@ class Opening(Design):
 
 class Span(NamedTuple):
     label: str
-    count: int
+    ratings: int
 
 
 class StudyView(BaseModel):

@@ -26,14 +26,15 @@ def open_study(db: Session, phase: Phase, opening: Opening, *, actor_id: int) ->
     lock(db, phase)
     entries = planning.entries(db, phase)
     _check_settled(db, phase)
-    design = Design(**opening.model_dump(exclude={"show_test_images"}))
-    estimate = planning.estimate(db, phase, design)
+    estimate = planning.estimate(db, phase, opening)
     if not estimate.ratings:
         raise Conflict(f"{phase.path} has nothing to rate: that needs an entry that changes images other than charts.")
     if gone := [entry.label for entry, blob in entries if not blob and not entry.untouched]:
         raise Conflict(f"The outputs of {', '.join(gone)} were cleaned up. Run those submissions again first.")
     if not opening.show_test_images:
         raise Refusal(f"{estimate.warning} Set show_test_images to go ahead.")
+    capped = estimate.model_dump(include={"items", "pairs_per_sitting"})
+    design = Design(**opening.model_dump(exclude={"show_test_images"}) | capped)
     frozen = [entry.model_dump() for entry, _ in entries]
     study = Study(phase=phase, run_key=phase.plan.run_key, definition=design.model_dump(), frozen=frozen)
     db.add(study)

@@ -14,7 +14,7 @@ from sequester.studies.schemas import Answer, Arrival, SittingView
 
 def arrive(db: Session, arrival: Arrival) -> Sitting:
     """The sitting that the rater is in, or has finished for this assignment, and otherwise a new one."""
-    study = links.study_of(db, arrival.link, even_expired=True)
+    study = links.study_of(db, arrival.link)
     lock(db, study.phase)
     rater = db.scalar(select(Rater).filter_by(study_id=study.id, name=arrival.rater))
     for sitting in db.scalars(select(Sitting).filter_by(rater_id=rater.id)).all() if rater else ():
@@ -23,12 +23,12 @@ def arrive(db: Session, arrival: Arrival) -> Sitting:
             return sitting
         if sitting.code and arrival.assignment and sitting.assignment == arrival.assignment:
             return sitting
-    return _begin(db, links.study_of(db, arrival.link), rater or Rater(study_id=study.id, name=arrival.rater), arrival)
+    return _begin(db, study, rater or Rater(study_id=study.id, name=arrival.rater), arrival)
 
 
 def _begin(db: Session, study: Study, rater: Rater, arrival: Arrival) -> Sitting:
-    if study.closed_at:
-        raise Conflict("This study has ended. Thank you for coming.")
+    if reason := links.why_too_late(study, arrival.link):
+        raise Conflict(reason)
     db.add(rater)
     db.flush()
     # A rater who was screened out hears the same as one who has seen every pair, and so learns nothing of the checks.
