@@ -11,9 +11,8 @@ expect.set_options(timeout=60_000)
 
 
 def reloading(page, act):
-    with page.expect_navigation(timeout=60_000):
+    with page.expect_event("load", timeout=60_000):
         act()
-    page.wait_for_load_state()
 
 
 def press(page, scope, name):

@@ -37,15 +37,17 @@ async function send(form, submitter) {
   const removing = submitter?.name === "remove";
   if (!mayLeave(form) || (removing && !confirm("Remove this table from the draft?"))) return;
   const { named, ...values } = Object.fromEntries(changed(form).map((field) => [field.name, valueOf(field)]));
-  const at = form.dataset.at && [...JSON.parse(form.dataset.at), ...(named ? [named] : [])];
-  await api(...form.dataset.changes.split(" "), at ? { at, values: removing ? null : values, new: Boolean(named) } : values);
+  // A phase has a field named `dataset`, which hides the form's own.
+  const [call, place] = ["data-changes", "data-at"].map((name) => form.getAttribute(name));
+  const at = place && [...JSON.parse(place), ...(named ? [named] : [])];
+  await api(...call.split(" "), at ? { at, values: removing ? null : values, new: Boolean(named) } : values);
   history.replaceState({ open: named && `table:${at.join(".")}` }, "");
   location.reload();
 }
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  if (!form.dataset.changes) return;
+  if (!form.matches("[data-changes]")) return;
   event.preventDefault();
   showError(form, null);
   send(form, event.submitter).catch((error) => showError(form, error.message));
