@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from multiprocessing.synchronize import Event
 from pathlib import Path
 from statistics import quantiles
 
@@ -29,6 +30,7 @@ READERS = 16
 ROUNDS = 5
 UPLOAD = 2 << 30
 JUDGED_IMAGES = 400
+SPAWN = multiprocessing.get_context("spawn")
 
 
 def rows() -> Iterator[Row]:
@@ -69,20 +71,21 @@ def _while_busy(small: Small, path: str) -> Row:
     write(small.folder, frames | {"boxes/0.txt": "cat 1 1 90 90"})
     with (small.folder / "upload").open("wb") as file:
         file.writelines(os.urandom(1 << 20) for _ in range(UPLOAD >> 20))
-    small.apply(
-        wait=False,
-        dataset={"format": "boxes", "images": "frames", "truth": "boxes", "reference": None, "unlabelled": "empty"},
-        judges={"yolo": {key: str(value) for key, value in darknet_table(small.folder).items()}},
-        tracks={"detect": None, "restore": {"protocol": "ug2-2019-detection", "judges": ["yolo"]}},
-    )
 
     def judging() -> bool:
         return any(each["status"] == "judging" for each in server.admin.submissions(small.restore, baselines=True))
 
     busy: list[float] = []
-    eventually(judging, 600)
-    with _process(_upload, server.url, server.admin.token, small.slug, small.folder / "upload") as uploader:
-        eventually(lambda: server.sql("SELECT 1 FROM uploads WHERE length = :size", size=UPLOAD))
+    start = SPAWN.Event()
+    with _process(_upload, start, server.url, server.admin.token, small.slug, small.folder / "upload") as uploader:
+        small.apply(
+            wait=False,
+            dataset={"format": "boxes", "images": "frames", "truth": "boxes", "reference": None, "unlabelled": "empty"},
+            judges={"yolo": {key: str(value) for key, value in darknet_table(small.folder).items()}},
+            tracks={"detect": None, "restore": {"protocol": "ug2-2019-detection", "judges": ["yolo"]}},
+        )
+        eventually(judging, 600)
+        start.set()
         while uploader.is_alive() and judging():
             busy += _read(server.port, path, 50, readers=1)
     if len(busy) < 100:
@@ -92,13 +95,14 @@ def _while_busy(small: Small, path: str) -> Row:
     return Row(work, "the same reads when idle", ours, theirs, 1 / 5)
 
 
-def _upload(url: str, token: str, challenge: str, file: Path) -> None:
+def _upload(start: Event, url: str, token: str, challenge: str, file: Path) -> None:
+    start.wait()
     Client(url, token).uploader(challenge).upload(file, key="0" * 64)  # a key, so that it starts without hashing
 
 
 @contextmanager
 def _process(*call: object) -> Iterator[multiprocessing.Process]:
-    process = multiprocessing.get_context("spawn").Process(target=call[0], args=call[1:])
+    process = SPAWN.Process(target=call[0], args=call[1:])
     process.start()
     try:
         yield process
