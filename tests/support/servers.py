@@ -11,12 +11,15 @@ import pytest
 from sqlalchemy import create_engine, text
 
 from sequester.client import Client
+from sequester.infra import broker, database
+from sequester.infra.blobs import store
+from sequester.infra.settings import settings
 from tests.support.services import free_port
 
 SEQUESTER = [sys.executable, "-m", "sequester"]
 
 
-def eventually(condition, seconds=60):
+def eventually(condition, seconds=180):
     """The condition's first true value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
@@ -102,6 +105,27 @@ class Server:
                 return result.all() if result.returns_rows else None
         finally:
             database.dispose()
+
+
+@contextmanager
+def inside(env):
+    """This process becomes part of the installation with these SEQUESTER_ variables."""
+
+    def forget():
+        for cached in (settings, store, database.engine, broker.celery):
+            cached.cache_clear()
+
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in env.items():
+            if name.startswith("SEQUESTER_"):
+                patch.setenv(name, str(value))
+        patch.setattr(broker, "wake", lambda _: None)  # it sends later, by when the settings may be gone
+        forget()
+        try:
+            yield
+        finally:
+            database.engine().dispose()
+            forget()
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Annotated, get_args
 
 from fastapi import FastAPI, Header, Response
+from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Histogram, ProcessCollector, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
@@ -14,7 +15,6 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from sequester.errors import NotFound, Unauthenticated
 from sequester.infra import blobs, workers
 from sequester.infra.database import now, transaction
 from sequester.infra.jobs import Job, Queue
@@ -32,9 +32,9 @@ def install(app: FastAPI) -> None:
 
     def scrape(authorization: Annotated[str, Header()] = "") -> Response:
         if (token := settings().metrics_token) is None:
-            raise NotFound("This server shows no metrics. Its operator can set SEQUESTER_METRICS_TOKEN.")
+            return PlainTextResponse("This server shows no metrics. Its operator can set SEQUESTER_METRICS_TOKEN.", 404)
         if not secrets.compare_digest(authorization.encode(), f"Bearer {token.get_secret_value()}".encode()):
-            raise Unauthenticated("Send the metrics token, as `Authorization: Bearer TOKEN`.")
+            return PlainTextResponse("Send the metrics token as a bearer token.", 401, {"WWW-Authenticate": "Bearer"})
         return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
     app.add_api_route("/metrics", scrape, include_in_schema=False)
