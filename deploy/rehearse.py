@@ -176,6 +176,7 @@ def move_and_join(stack, small, s3, token):
     passed("a backup is restored to a new stack on S3, with the same board")
 
     stack.compose("stop", "heavy")
+    assert stack.compose("ps", "--all", "--format={{.ExitCode}}", "heavy").strip() == "0", "it was not stopped gently"
     settings, overlay = stack.folder / "gpu.env", stack.folder / "without-gpu.yml"
     settings.write_text(stack.compose("exec", "-T", "api", "sequester-invite"))
     overlay.write_text(WITHOUT_GPU)

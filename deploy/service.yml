@@ -6,7 +6,8 @@ services:
     stop_grace_period: 40s
     security_opt: [no-new-privileges]
     cap_drop: [ALL]
-    cap_add: [CHOWN, DAC_READ_SEARCH, FOWNER, SETGID, SETUID] # until the entrypoint gives up root
+    # For the entrypoint until it gives up root, and for init to pass a signal on to another user.
+    cap_add: [CHOWN, DAC_READ_SEARCH, FOWNER, KILL, SETGID, SETUID]
     environment:
       SEQUESTER_HOME: ${SEQUESTER_DATA:-/var/lib/sequester}
     volumes:
