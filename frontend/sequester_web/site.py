@@ -29,7 +29,17 @@ async def _note_user(request: Request, user: Visitor) -> None:
 
 
 def install(app: FastAPI) -> None:
-    for pages in (organize_report, organize_studies, organizing, public, account_pages, team_pages, board, viewer, api_docs):
+    for pages in (
+        organize_report,
+        organize_studies,
+        organizing,
+        public,
+        account_pages,
+        team_pages,
+        board,
+        viewer,
+        api_docs,
+    ):
         app.include_router(pages.router, include_in_schema=False, dependencies=[Depends(_note_user)])
     app.include_router(rating.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))

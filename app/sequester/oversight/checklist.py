@@ -51,7 +51,7 @@ def _groups(db: Session, challenge: Challenge) -> Iterator[str]:
     for dataset in oversight.datasets(db, challenge):
         for name, collection in dataset.statistics.collections.items() if dataset.phases else ():
             if collection.groups < ROUGH_UNDER:
-                yield f"{dataset.name} has {collection.groups} groups in {name!r}. Intervals are rough under {ROUGH_UNDER}."
+                yield f"{dataset.name} has {collection.groups} groups in {name!r}. Sound intervals need {ROUGH_UNDER}."
 
 
 def _workers(db: Session, phases: list[Phase]) -> Iterator[str]:
