@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.harness import Row
 
-NAMES = ("judging", "scoring", "submitting", "resubmit", "boards", "startup")
+NAMES = ("judging", "scoring", "submitting", "resubmit", "boards", "startup", "scale")
 
 
 def line(row: Row) -> str:

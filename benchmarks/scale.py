@@ -1,0 +1,83 @@
+"""Each feature at the real size and at ten times that, on the embedded server. Images are tiny, so counts decide."""
+
+import re
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from benchmarks.harness import Row, seconds
+from sequester_worker.sandbox.engine import private_engine
+from tests.support.boards import crowd, path_of
+from tests.support.challenges import COPY, OTHER_BOX, Small
+from tests.support.servers import Server
+
+ITEMS, TEAMS, SUBMISSIONS = 4000, 260, 5000
+Steps = Iterator[tuple[str, Callable[[], object]]]
+
+
+def rows(share: float = 1) -> Iterator[Row]:
+    real, tenfold = _measure(share), _measure(10 * share)
+    for work, taken in tenfold.items():
+        yield Row(f"Tenfold: {work}", "ten times its time at the real size", taken, 10 * real[work], 1)
+
+
+def _measure(scale: float) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        with private_engine(folder / "engine") as engine, Server(folder / "home", engine) as server:
+            api = server.serve()
+            many_items = _items(Small(server, folder / "items", round(ITEMS * scale)))
+            many_teams = _teams(Small(server, folder / "teams"), round(TEAMS * scale), round(SUBMISSIONS * scale))
+            taken = {work: seconds(step) for steps in (many_items, many_teams) for work, step in steps}
+            taken["`backup`"] = seconds(lambda: server.json("backup", folder / "backup"))
+            children = [pid for task in Path(f"/proc/{api.pid}/task").iterdir() for pid in _children(task)]
+            peaks = f"API {_peak(api.pid)} MB, workers {', '.join(str(_peak(pid)) for pid in children)} MB"
+            print(f"Peak memory at {scale:g} times the real size: {peaks}", file=sys.stderr)
+    return taken
+
+
+def _items(small: Small) -> Steps:
+    server, admin = small.server, small.server.admin
+    file = small.edit(dataset={"release": "everything"}, track={"memory": "2GB"}).file
+    yield "`apply --wait`: upload, import and baseline", lambda: server.json("apply", file, "--wait", token=admin.token)
+    team, entered = small.team(), {}
+
+    def submit(phase: str, what: Path) -> None:
+        arguments = ("--name", "a", "--external-data", "none", "--wait")
+        entered[phase] = server.json("submit", phase, what, *arguments, token=team.token)["id"]
+
+    predictions, image = small.predictions(), small.image(COPY)
+    yield "`submit` of a folder of predictions", lambda: submit(small.detect, predictions)
+    yield "`submit` of an enhancer", lambda: submit(small.restore, image)
+    yield "the viewer's first page", lambda: team.get(f"/submissions/{entered[small.detect]}/frames")
+    yield "`download` of the dataset", lambda: team.download(small.slug, "photos", small.folder / "photos.zip")
+    small.label(OTHER_BOX)
+    yield "`apply` of corrected labels", lambda: server.json("apply", file, "--wait", token=admin.token)
+
+
+def _teams(small: Small, teams: int, submissions: int) -> Steps:
+    server, admin = small.server, small.server.admin
+    team = small.apply(dataset={"release": "everything"}, tracks={"restore": None}).team()
+    model = small.predict(team, names=small.names[::2])["id"]
+    crowd(small, model, [(f"Team {number % teams}", "net", None) for number in range(submissions)])
+    small.predict(team)
+    yield "submit to score on a full board", lambda: small.predict(team)
+    pages = {
+        "the board's page": f"/c/{small.detect}",
+        "the board as CSV": f"/api/v1{path_of(small.detect)}/leaderboard.csv",
+        "best score over time": f"/api/v1{path_of(small.detect)}/leaderboard/history",
+        "the dashboard": f"/organize/{small.slug}",
+        "the page of submissions": f"/organize/{small.slug}/submissions",
+    }
+    for work, path in pages.items():
+        yield work, lambda path=path: admin.http.get(server.url + path).raise_for_status()
+    yield "`leaderboard`", lambda: server.run("leaderboard", small.detect).check_returncode()
+
+
+def _children(task: Path) -> list[int]:
+    return [int(pid) for pid in (task / "children").read_text().split()]
+
+
+def _peak(pid: int) -> int:
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) * 1024 // 10**6
