@@ -49,7 +49,8 @@ class Rush:
         small.apply(track={"cpus": 1})
         self.phases = (small.detect, small.restore)
         self.teams = [small.team(f"Team {number:02}") for number in range(teams)]
-        self.quota = {phase: self.teams[0].quota(phase) for phase in self.phases}
+        # A client waits out a restart only of a server that has answered it before.
+        self.quotas = [{phase: team.quota(phase) for phase in self.phases} for team in self.teams]
         self.entries = [self.entry(team, name) for team in range(teams) for name in ("first", "second", "third")]
         self.accepted = []
 
@@ -147,7 +148,7 @@ class Rush:
                 failures = [entry[4] for entry in self.entries if entry[:2] == (number, phase)]
                 spent = {"submissions_left": failures.count(None), "failures_left": failures.count("crashed")}
                 left = team.quota(phase)
-                found = {name: self.quota[phase][name] - left[name] for name in spent}
+                found = {name: self.quotas[number][phase][name] - left[name] for name in spent}
                 self.expect(f"the quota that team {number} spent in {phase}", found, spent)
 
     def check_left_behind(self):
