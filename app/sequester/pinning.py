@@ -62,6 +62,7 @@ def materialized(spec: S, files: Mapping[str, str], store: Store) -> Iterator[S]
     """The table with its paths pointing at real files, for as long as the block lasts."""
     with tempfile.TemporaryDirectory(dir=store.incoming) as name:
         folder = Path(name)
+        store.fetch(files.values())
         for relative, blob in files.items():
             (folder / relative).parent.mkdir(parents=True, exist_ok=True)
             (folder / relative).symlink_to(store.path(blob).absolute())

@@ -58,6 +58,10 @@ class Store:
     def trim(self, budget: int) -> None:
         """Drops local copies that can be fetched again, down to `budget` bytes. A plain folder has none."""
 
+    def enrol(self, installation: str) -> list[str]:
+        """Notes that an installation uses this store, and lists the others that have. A home has only one."""
+        return []
+
     def has(self, blob: str) -> bool:
         """The caller may be about to name the blob in a row, so to the clean-up it counts as just put."""
         return self._touch(blob) if self.durable else self._place(blob).exists()

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from sequester.errors import Conflict
 from sequester.infra.blobs import store
 from sequester.infra.database import now
 from sequester.infra.migrate import migrate
@@ -144,3 +145,16 @@ def test_command_keeps_a_fresh_blob_and_drops_old_drafts(own, clean):
     old.mkdir(), new.mkdir(), os.utime(old, (0, 0))
     assert own.json("clean")["removed_blobs"] == 0
     assert blob in stored() and (old.exists(), new.exists()) == (False, True)
+
+
+def test_no_blob_goes_from_a_bucket_that_another_installation_uses(tmp_path, s3):
+    shared = s3.create_store()
+    first, second = (Server(tmp_path / name, "", **shared).env for name in ("first", "second"))
+    with inside(first):
+        migrate()
+        service.clean()
+    with inside(second):
+        migrate()
+        assert len(service.enrol()) == 1
+    with inside(first), pytest.raises(Conflict, match="another installation uses"):
+        service.clean()

@@ -21,7 +21,7 @@ from sequester.infra.schema import revision_of
 from sequester.store import file_hash
 
 # Alembic keeps the first. The others are about processes and half-sent files, which a backup does not bring back.
-LEFT_OUT = ("alembic_version", "workers", "uploads")
+LEFT_OUT = ("alembic_version", "workers", "uploads", "installation")
 ROOTS = ("users", "challenges")  # all that is worth keeping belongs to one of these
 ROWS_A_FRAME = 200
 LENGTH = 8

@@ -89,6 +89,11 @@ class S3Store(Store):
         with ThreadPoolExecutor(THREADS) as pool:
             list(pool.map(self.path, set(blobs)))
 
+    def enrol(self, installation: str) -> list[str]:
+        with _reaching():
+            self.bucket.put(own := f"installations/{installation}", b"")
+            return [entry["path"] for entry in self.bucket.list("installations").collect() if entry["path"] != own]
+
     def has(self, blob: str) -> bool:
         if self._modified(f"blobs/{blob}") is None:
             return False

@@ -11,12 +11,14 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 import uvicorn
+from sqlalchemy.exc import SQLAlchemyError
 
 from sequester.errors import Refusal
 from sequester.infra import blobs
 from sequester.infra.migrate import migrate
 from sequester.infra.settings import settings
 from sequester.server.app import create_app
+from sequester.upkeep import service as upkeep
 
 STOP_SECONDS = 30
 TIDY_SECONDS = 60
@@ -69,6 +71,10 @@ def _keep_working(arguments: Sequence[str], stopping: threading.Event) -> None:
 
 def _keep_clean(stopping: threading.Event) -> None:
     """On the API's machine, which has the uploads, and in another process, so that it slows no request."""
+    try:
+        upkeep.enrol()
+    except (Refusal, SQLAlchemyError) as error:
+        log.warning("Could not mark the store as in use, which the first clean-up will do: %s", error)
     while not stopping.wait(settings().clean_seconds):
         if status := _run(["clean"], stopping):
             log.warning("The clean-up exited with status %s.", status)

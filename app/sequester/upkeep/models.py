@@ -21,3 +21,12 @@ class Contents(Table):
 
     blob: Mapped[str] = mapped_column(primary_key=True)
     hashes: Mapped[bytes]  # 32 bytes each
+
+
+class Installation(Table):
+    """One row, which names this database to the blob store. A restored copy draws a name of its own."""
+
+    __tablename__ = "installation"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str]

@@ -1,4 +1,5 @@
 import logging
+import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime, timedelta
@@ -8,6 +9,7 @@ from sqlalchemy import bindparam, delete, func, select, text
 from sqlalchemy.orm import Session
 
 from sequester.accounts.models import User
+from sequester.errors import Conflict
 from sequester.infra import blobs
 from sequester.infra.database import engine, insert_new, now, transaction
 from sequester.infra.settings import settings
@@ -15,7 +17,7 @@ from sequester.locks import locked
 from sequester.registry import uploads
 from sequester.store import Blob
 from sequester.upkeep import outputs, references
-from sequester.upkeep.models import Contents, Orphan
+from sequester.upkeep.models import Contents, Installation, Orphan
 
 log = logging.getLogger(__name__)
 
@@ -45,11 +47,24 @@ def clean() -> Cleaned:
     return cleaned
 
 
+def enrol() -> list[str]:
+    """The marks of other installations in the same store."""
+    with transaction() as db:
+        insert_new(db, Installation, [{"id": 1, "name": secrets.token_hex(8)}])
+        name = db.get_one(Installation, 1).name
+    return blobs.store().enrol(name)
+
+
 def _sweep(stored: Mapping[str, Blob], started: datetime) -> list[str]:
     """A blob goes once it has had no reference, and has not been put, for the whole grace period.
 
     The first protects whoever has just read its name, such as a backup. The second, whoever is about to write it.
     """
+    if others := enrol():
+        raise Conflict(
+            f"No blob was removed, as another installation uses {settings().store_url} and may need it. Give each a "
+            f"prefix of its own. If the other is gone, delete its mark there: {', '.join(others)}."
+        )
     unneeded = stored.keys() - references.needed(stored)
     before = started - timedelta(seconds=settings().grace_seconds)
     with transaction() as db:
