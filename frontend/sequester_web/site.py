@@ -9,6 +9,8 @@ from fastapi.staticfiles import StaticFiles
 
 from sequester.accounts import browser
 from sequester.accounts.api import Visitor
+from sequester.challenges import service as challenges
+from sequester.infra.http import Db, Paging
 from sequester_web import (
     account_pages,
     api_docs,
@@ -24,8 +26,10 @@ from sequester_web import (
 from sequester_web.rendering import render
 
 
-async def _note_user(request: Request, user: Visitor) -> None:
+def _note_user(request: Request, user: Visitor, db: Db) -> None:
     request.state.user, request.state.csrf = user, browser.csrf(request)
+    if user:
+        request.state.organizes = user.may_create_challenges or challenges.organized_by(db, user, Paging(limit=1)).items
 
 
 def install(app: FastAPI) -> None:

@@ -64,12 +64,15 @@ def test_uploads_are_limited_for_each_team_and_invitations_for_each_account(fres
         team = fresh.client(fresh.admin.create_team("rates", name)["token"])
         started = [team.http.post("/challenges/rates/uploads", headers=tus).status_code for _ in range(3)]
         assert started == [201, 201, 429]
+    pushed = httpx.post(f"{fresh.url}/v2/rates/model/blobs/uploads/", auth=("team", team.token))
+    assert (pushed.status_code, "Retry-After" in pushed.headers) == (429, True)
     assert Teams(team, "rates").invite("a@example.org")["url"].startswith(f"{SITE}/link/")
     assert team.http.post("/challenges/rates/team/invitations", json={"email": "b@example.org"}).status_code == 429
 
 
-def test_a_malformed_setting_is_named(tmp_path):
-    done = Server(tmp_path, "", sign_in_rate="often").run("serve", "--port", "0", "--no-workers")
+@pytest.mark.parametrize("name", ["sign_in_rate", "team_storage"])
+def test_a_malformed_setting_is_named(tmp_path, name):
+    done = Server(tmp_path, "", **{name: "plenty"}).run("serve", "--port", "0", "--no-workers")
     assert done.returncode == 1
-    assert "SEQUESTER_SIGN_IN_RATE" in done.stderr
+    assert f"SEQUESTER_{name.upper()}" in done.stderr
     assert "Traceback" not in done.stderr

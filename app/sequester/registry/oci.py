@@ -13,6 +13,7 @@ from fastapi.security import HTTPBasic, HTTPBasicCredentials
 from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 
+from sequester.accounts import rates
 from sequester.accounts import service as accounts
 from sequester.containers.config import MAX_DOCUMENT
 from sequester.errors import Conflict, NotFound, Refusal, TooLarge, Unauthenticated, Unavailable
@@ -62,7 +63,7 @@ def _error(request: Request, refusal: Refusal, status: int | None = None) -> Res
     code = codes.get(status, "DENIED")
     if status == 422:
         code = "DIGEST_INVALID" if isinstance(refusal, pushes.WrongDigest) else "MANIFEST_INVALID"
-    headers = {"WWW-Authenticate": 'Basic realm="Sequester"'} if status == 401 else {}
+    headers = {"WWW-Authenticate": 'Basic realm="Sequester"'} if status == 401 else getattr(refusal, "headers", {})
     body = {"errors": [{"code": code, "message": str(refusal)}]}
     return JSONResponse(body, {409: 416, 422: 400}.get(status, status), headers)
 
@@ -114,6 +115,7 @@ async def start_blob(
 ) -> Response:
     if mount and await _size(viewer, mount) is not None:
         return _created(request, "blobs", mount)
+    rates.spend("upload", viewer.owner)
     upload = await in_transaction(lambda db: uploads.start(db, viewer, 0))
     return await finish_blob(request, upload.name, viewer, digest) if digest else _progress(request, upload, 202)
 

@@ -1,4 +1,4 @@
-"""What the operator is told at start about accounts and mail."""
+"""What the operator is told at start about settings and the first account."""
 
 import logging
 
@@ -9,12 +9,13 @@ from sequester.accounts import links
 from sequester.accounts.settings import account_settings
 from sequester.errors import Problems
 from sequester.infra.mail import mail_settings
+from sequester.registry.limits import limits
 
 log = logging.getLogger(__name__)
 
 
 def check_settings() -> None:
-    for prefix, read in (("SEQUESTER_", account_settings), ("SEQUESTER_SMTP_", mail_settings)):
+    for prefix, read in (("SEQUESTER_", account_settings), ("SEQUESTER_", limits), ("SEQUESTER_SMTP_", mail_settings)):
         try:
             read()
         except ValidationError as error:
