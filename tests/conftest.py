@@ -12,6 +12,7 @@ pytest_plugins = [
     "tests.support.servers",
     "tests.support.people",
     "tests.support.browser",
+    "tests.support.furnished",
 ]
 
 SHARED = Path(__file__).parents[2] / "shared"

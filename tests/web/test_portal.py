@@ -1,126 +1,18 @@
 import hashlib
 import io
-import os
-import tarfile
 import zipfile
 from pathlib import Path
 
 from playwright.sync_api import expect
 
 from tests.support.browser import check_page
-from tests.support.challenges import COPY, Small, detector, when_hidden
+from tests.support.challenges import COPY, detector, when_hidden
+from tests.support.pages import describe, padded, press, signed_in
 from tests.support.people import PASSWORD, Person
 from tests.support.servers import eventually
 
 MARKUP = "<img src=x onerror=alert(1)>\"'"
 SLOW = {"timeout": 90_000}
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def signed_in(browse, server, token, path):
-    """With a cookie, as people are, so that every request needs its CSRF token."""
-    page = browse(server)
-    page.goto(path)
-    page.get_by_text("Sign in with an API token").click()
-    page.get_by_label("Token").fill(token)
-    press(page, "Use the token")
-    page.wait_for_url(server.url + path)
-    return page
-
-
-def describe(page, name):
-    page.get_by_label("Algorithm name").fill(name)
-    page.get_by_label("Pretrained models").fill("none")
-
-
-def padded(archive, megabytes):
-    with tarfile.open(archive, "a") as tar:
-        member = tarfile.TarInfo("padding")
-        member.size = megabytes << 20
-        tar.addfile(member, io.BytesIO(os.urandom(member.size)))
-    return archive
-
-
-def network(page, **conditions):
-    normal = {"offline": False, "latency": 0, "downloadThroughput": -1, "uploadThroughput": -1}
-    page.devtools = getattr(page, "devtools", None) or page.context.new_cdp_session(page)
-    page.devtools.send("Network.enable")
-    page.devtools.send("Network.emulateNetworkConditions", normal | conditions)
-
-
-def until_sent(page, share):
-    while page.locator("progress").evaluate("bar => bar.value") < share:
-        page.wait_for_timeout(50)
-
-
-def test_a_newcomer_signs_up_is_approved_resumes_an_upload_and_watches_it_run(mailing, browse, tmp_path):
-    small = Small(mailing, tmp_path).apply()
-    page = browse(mailing)
-    page.goto(f"/c/{small.slug}/team")
-    check_page(page)
-    page.get_by_role("link", name="Create one").click()
-    page.get_by_label("E-mail").fill("newcomer@example.org")
-    page.keyboard.press("Enter")
-    expect(page.get_by_text("A link is on its way")).to_be_visible()
-    check_page(page)
-    page.goto(mailing.inbox.link("newcomer@example.org"))
-    page.get_by_label("Your name").fill(MARKUP)
-    page.get_by_label("Password").fill(PASSWORD)
-    check_page(page)
-    press(page, "Create the account")
-    page.get_by_label("Team name").fill(MARKUP)
-    page.get_by_label("Affiliation").fill(MARKUP)
-    check_page(page)
-    press(page, "Register")
-    expect(page.get_by_text("Waiting for approval")).to_be_visible()
-
-    organizer = signed_in(browse, mailing, mailing.admin.token, f"/organize/{small.slug}/teams")
-    expect(organizer.get_by_text(MARKUP, exact=True)).to_have_count(3)
-    check_page(organizer)
-    press(organizer, "Approve")
-    assert MARKUP in mailing.inbox.take("newcomer@example.org").get_content()
-    page.get_by_role("link", name="restore / test").click()
-
-    archive = padded(Path(small.image(when_hidden(f"sleep 3; {COPY}", f"echo '<b>hello</b>'; {COPY}"))), 12)
-    network(page, uploadThroughput=3e6)
-    page.locator("[type=file]").set_input_files(archive)
-    describe(page, MARKUP)
-    press(page, "Submit")
-    until_sent(page, 0.2)
-    press(page, "Pause")
-    expect(page.get_by_role("button", name="Resume")).to_be_focused()
-    check_page(page)
-    network(page, offline=True)
-    press(page, "Resume")
-    expect(page.get_by_text("The connection is lost")).to_be_visible()
-    network(page, uploadThroughput=3e6)
-    until_sent(page, 0.5)
-    page.errors[:] = [error for error in page.errors if "ERR_INTERNET_DISCONNECTED" not in error]
-
-    page.reload()
-    network(page)
-    page.locator("[type=file]").set_input_files(archive)
-    describe(page, MARKUP)
-    with page.expect_request(lambda request: request.method == "PATCH") as resumed:
-        press(page, "Submit")
-    assert 0.3 * archive.stat().st_size < int(resumed.value.headers["upload-offset"]) < archive.stat().st_size
-    expect(page.locator("#state")).to_contain_text("running", **SLOW)
-    expect(page.locator("#state")).to_contain_text("scored", **SLOW)
-    expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
-    expect(page.get_by_role("cell", name="psnr")).to_be_visible()
-    page.get_by_text("Sample run").click()
-    expect(page.get_by_label("Log")).to_have_text("<b>hello</b>")
-    check_page(page)
-
-    page.get_by_role("link", name="restore / test").click()
-    expect(page.locator("#quota dd").first).to_have_text("4")
-    check_page(page)
-    press(page, "Retire")
-    expect(page.get_by_text("retired")).to_be_visible()
-    assert page.locator("main img").count() == 0
 
 
 def test_a_team_accepts_the_terms_downloads_and_drops_predictions(small, browse):
