@@ -10,6 +10,7 @@ from sequester.infra.http import API, Db
 from sequester.leaderboards import service as leaderboards
 from sequester.leaderboards import tables
 from sequester.leaderboards.history import history
+from sequester.leaderboards.moves import moves
 from sequester.leaderboards.views import History
 from sequester.spec.metrics import lower_is_better
 from sequester.submissions import visibility
@@ -29,6 +30,7 @@ def board_page(
     def link(**changes: Any) -> str:
         return "?" + urlencode(choice.model_copy(update={"page": 1} | changes).model_dump(exclude_defaults=True))
 
+    allowed = visibility.sight(viewer, phase)
     whole = leaderboards.board(db, viewer, phase)
     board = leaderboards.board(db, viewer, phase, choice.outside_data) if choice.outside_data else whole
     shown: dict[str, Any]
@@ -36,6 +38,8 @@ def board_page(
         shown = {"grid": board_layout.grid(leaderboards.details_json(db, viewer, phase), choice)}
     elif choice.view == "history":
         shown = {"charts": _charts(history(db, viewer, phase))}
+    elif choice.view == "moves":
+        shown = {"moves": moves(db, viewer, phase)}
     else:
         shown = {"sheet": board_layout.sheet(board, choice)}
     return render(
@@ -43,12 +47,12 @@ def board_page(
         f"board/{'standings' if 'sheet' in shown else choice.view}.html",
         viewer=viewer,
         phase=phase,
-        track=phase.plan.track,
+        track=allowed.plan.track,
         phases=[other for other in challenges.phases(db, phase.challenge) if other.track == phase.track],
         board=board,
         is_split=any(row.external_data for row in whole.rows if row.team),
         winners=leaderboards.winners(db, viewer, phase, choice.outside_data),
-        details=visibility.sight(viewer, phase).details,
+        details=allowed.details,
         api=f"{API}/challenges/{phase.challenge.slug}/tracks/{phase.track}/phases/{phase.name}",
         choice=choice,
         link=link,

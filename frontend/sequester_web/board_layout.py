@@ -22,7 +22,7 @@ Word = Annotated[str, Field(max_length=300)]
 class Choice(BaseModel):
     """What the reader chose, as the address holds it. A name that the board lacks gives the default."""
 
-    view: Literal["standings", "judges", "classes", "history"] = "standings"
+    view: Literal["standings", "judges", "classes", "history", "moves"] = "standings"
     outside_data: OutsideData | None = None
     table: Word = ""
     collection: Word = ""

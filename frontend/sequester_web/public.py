@@ -4,6 +4,7 @@ from fastapi import APIRouter, Request, Response
 
 from sequester.announcements import service as announcements
 from sequester.challenges import service as challenges
+from sequester.commitments import service as commitments
 from sequester.infra import workers
 from sequester.infra.http import Db, Name, Paged
 from sequester.teams.roles import Anyone, Organizing
@@ -27,6 +28,7 @@ def challenge_page(request: Request, challenge: Name, viewer: Anyone, db: Db, pa
         viewer=viewer,
         challenge=challenges.view(db, found),
         spec=found.spec,
+        commitments={(p.track, p.name): commitments.published(db, p) for p in challenges.phases(db, found)},
         announcements=announcements.page(db, found, paging),
         hardware=sorted({worker.hardware for worker in workers.alive(db) if worker.hardware}),
         prose=prose,

@@ -1,7 +1,7 @@
 """Run, judge, score. It takes plain values and knows no database, so the workers and `try` both call it."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -85,7 +85,11 @@ def _compare_with_references(outputs: list[Picture], dataset: Dataset, metrics: 
 
 
 def score(
-    evidence: Mapping[str | None, Evidence], truth: Truth, track: TrackSpec, judges: Mapping[str, JudgeSpec]
+    evidence: Mapping[str | None, Evidence],
+    truth: Truth,
+    track: TrackSpec,
+    judges: Mapping[str, JudgeSpec],
+    only: Collection[int] | None = None,
 ) -> list[Measured]:
     """`evidence` is by judge, with None for a detector's own boxes."""
     cells = []
@@ -93,5 +97,5 @@ def score(
         task = "detection" if name is None else judges[name].task if name in judges else name
         if isinstance(found, Detections):
             found = renamed(found, judges[name].aliases if name else {}, truth.classes)
-        cells += measure(found, truth, track.metrics_for(task), judge=name, pooled=track.rule == "ordered")
+        cells += measure(found, truth, track.metrics_for(task), judge=name, pooled=track.rule == "ordered", only=only)
     return cells

@@ -74,9 +74,10 @@ def _run(work: Work, submission: Submission, plan: Plan, dataset: Dataset) -> Re
     return pipeline.run(entrant, dataset, plan.dataset.classes, plan.track, work.bench, work.lost)
 
 
-def _record_run(work: Work, submission: Submission, run: Run, result: Result) -> None:
+def _record_run(work: Work, submission: Submission, plan: Plan, run: Run, result: Result) -> None:
     run.failure, run.seconds, run.peak_memory = result.failure, result.seconds, result.peak_memory
     run.detail = result.detail.replace("\0", "").encode(errors="replace").decode()
+    run.device = work.bench.device if plan.track.gpu and submission.image_id else "cpu"
     run.log = work.bench.store.save(result.log) if result.log else None
     with work.recording(submission) as (db, fresh):
         records.add_run(db, fresh, run)
@@ -87,14 +88,14 @@ def sample(work: Work, submission_id: int, plan_id: int) -> None:
     dataset = samples.sample_of(plan)
     result = _run(work, submission, plan, dataset)
     made = records.run_of(progress.sample_key(submission, plan), result.outputs, dataset, sample=True)
-    _record_run(work, submission, made, result)
+    _record_run(work, submission, plan, made, result)
 
 
 def run(work: Work, submission_id: int, plan_id: int) -> None:
     submission, plan = _begin(work, submission_id, plan_id, Status.RUNNING)
     dataset = sources.dataset(plan.dataset.content)
     result = _run(work, submission, plan, dataset)
-    _record_run(work, submission, records.run_of(plan.run_key, result.outputs, dataset), result)
+    _record_run(work, submission, plan, records.run_of(plan.run_key, result.outputs, dataset), result)
 
 
 def judge(work: Work, submission_id: int, plan_id: int) -> None:
@@ -108,9 +109,10 @@ def judge(work: Work, submission_id: int, plan_id: int) -> None:
         rated = store.load(plan.ratings, dict[str, Ratings]) if name == RATERS and plan.ratings else {}
         found = rated.get(made.outputs_hash or "")
         blob = store.save(found or pipeline.judge(_judge(work, plan, name), outputs, dataset, plan.track, work.bench))
+        device = work.bench.device if name in plan.judges else "cpu"
         with transaction() as db:
             jobs.renew(db, work.lease)
-            insert_new(db, StoredEvidence, [{"key": key, "blob": blob}])
+            insert_new(db, StoredEvidence, [{"key": key, "blob": blob, "device": device, "software": records.SOFTWARE}])
     with work.recording(submission):
         pass
 
@@ -128,12 +130,16 @@ def score(work: Work, submission_id: int, plan_id: int) -> None:
         submission, plan = db.get_one(Submission, submission_id), db.get_one(StoredPlan, plan_id).plan
         made = progress.made_run(db, submission, plan)
         evidence = records.evidence(db, submission, made, plan)
-    truth = sources.dataset(plan.dataset.content).truth
-    cells = pipeline.score(evidence, truth, plan.track, {name: pinned.spec for name, pinned in plan.judges.items()})
-    scored = records.score_of(plan.score_key, cells, made.unchanged)
+        wanted = [(each, records.provenance(db, submission, made, each)) for each in plan.scored_as]
+    truth, scores = sources.dataset(plan.dataset.content).truth, []
+    specs = {name: pinned.spec for name, pinned in plan.judges.items()}
+    for each, made_by in wanted:
+        known = {name: found for name, found in evidence.items() if name is None or name in each.track.all_judges}
+        cells = pipeline.score(known, truth, each.track, specs, each.scored_items(truth))
+        scores.append(records.score_of(each.score_key, cells, made.unchanged, made_by))
     with work.recording(submission) as (db, _):
-        scored.submission_id = submission.id
-        db.add(scored)
+        for scored in scores:
+            records.add_score(db, submission, scored)
 
 
 def update_standings(work: Work, phase_id: int) -> None:
@@ -222,5 +228,5 @@ TASKS: dict[str, Callable[..., None]] = {
     "unpacking": drafting.unpack,
     "checking": drafting.check,
 }
-# A board must not stay behind for good, and nobody could be told why. Mail and drafts give up by themselves.
-NEVER_GIVEN_UP = ("standings", "rescore", "ratings", "mail", "unpacking", "checking")
+# A board must not stay behind for good, and nobody could be told why. The others give up by themselves.
+NEVER_GIVEN_UP = ("standings", "rescore", "ratings", "mail", "report", "verify", "unpacking", "checking")

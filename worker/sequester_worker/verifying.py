@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from sequester.challenges.plan import Plan
@@ -18,7 +19,7 @@ from sequester.scoring.published import Key
 from sequester.sources import service as sources
 from sequester.spec.metrics import CHARTS, REFERENCE
 from sequester.submissions import progress, records
-from sequester.submissions.models import Run, Submission
+from sequester.submissions.models import Run, Score, Submission
 from sequester.teams.roles import Viewer
 from sequester.values import Dataset, Detections, Evidence, ItemValues, Outputs, Picture, Truth
 from sequester.verification import comparison, reference
@@ -34,6 +35,13 @@ ByJudge = Mapping[str | None, Evidence]
 
 
 @dataclass(frozen=True)
+class _Stored:
+    plan: Plan
+    cells: comparison.Values
+    board: comparison.Values  # empty unless it is its algorithm's entry
+
+
+@dataclass(frozen=True)
 class _Claim:
     """What the server has on record."""
 
@@ -42,8 +50,7 @@ class _Claim:
     run: Run
     outputs: Outputs | None  # none once evicted
     evidence: ByJudge
-    cells: comparison.Values
-    board: comparison.Values  # empty unless it is its algorithm's entry
+    scores: list[_Stored]
 
 
 def verify(verification: Verification, bench: pipeline.Bench, stop: Callable[[], bool]) -> Findings:
@@ -56,36 +63,49 @@ def verify(verification: Verification, bench: pipeline.Bench, stop: Callable[[],
     if outputs is None:
         return Findings(agrees=False, device=bench.device, cells=[], rerun=rerun)
 
-    before = _cells(claim.evidence, dataset.truth, plan)
     evidence = _plain_evidence(claim, outputs, dataset, bench)
-    fresh = before if evidence is claim.evidence else _cells(evidence, dataset.truth, plan)
     cells = []
-    for key in {**claim.cells, **fresh}:
-        exact = key[0] not in plan.track.model_judges and (rerun is None or rerun.identical)
-        found = before.get(key), fresh.get(key)
-        cells.append(comparison.check(key, claim.cells, claim.board, *found, exact=exact, decimals=plan.track.decimals))
+    for stored in claim.scores:
+        before = _cells(claim.evidence, dataset.truth, stored.plan)
+        fresh = before if evidence is claim.evidence else _cells(evidence, dataset.truth, stored.plan)
+        for key in {**stored.cells, **fresh}:
+            exact = key[0] not in plan.track.model_judges and (rerun is None or rerun.identical)
+            found = before.get(key), fresh.get(key)
+            cell = comparison.check(key, stored.cells, stored.board, *found, exact=exact, decimals=plan.track.decimals)
+            cell.part = stored.plan.part
+            cells.append(cell)
     return Findings(agrees=not any(cell.fault for cell in cells), device=bench.device, cells=cells, rerun=rerun)
 
 
 def _claim(db: Session, verification: Verification, bench: pipeline.Bench) -> _Claim:
     submission = db.get_one(Submission, verification.submission_id)
-    phase, plan, image = submission.phase, submission.phase.plan, submission.image
-    score = verifications.score_to_check(db, submission, rerun=verification.rerun)
+    plan, image = submission.phase.plan, submission.image
+    verifications.score_to_check(db, submission, rerun=verification.rerun)
     run = progress.made_run(db, submission, plan)
     judged = plan.track.outputs == "images" or submission.built_in
     outputs: Outputs | None = None
     if run.outputs:
         outputs = bench.store.load(run.outputs, list[Picture]) if judged else bench.store.load(run.outputs, Detections)
     evidence = records.evidence(db, submission, run, plan) if judged else {None: outputs}
-    rows = leaderboards.board(db, Viewer(phase.challenge, organizes=True), phase).rows
-    shown = [cell for row in rows if row.submission == submission.id for cell in row.cells]
     return _Claim(
         plan=plan,
         entrant=Container(registry.image_of(image), submission.command) if image else submission.name,
         run=run,
         outputs=outputs,
         evidence={judge: found for judge, found in evidence.items() if found and not isinstance(found, list)},
-        cells={(cell["judge"], cell["collection"], cell["metric"]): cell["value"] for cell in score.cells},
+        scores=[_stored(db, submission, public) for public in ((False, True) if plan.split else (False,))],
+    )
+
+
+def _stored(db: Session, submission: Submission, public: bool) -> _Stored:
+    phase = submission.phase
+    plan = phase.plan.public if public else phase.plan
+    cells = db.scalar(select(Score.cells).filter_by(submission_id=submission.id, key=plan.score_key)) or []
+    rows = leaderboards.board(db, Viewer(phase.challenge, organizes=True), phase, public=public).rows
+    shown = [cell for row in rows if row.submission == submission.id for cell in row.cells]
+    return _Stored(
+        plan,
+        cells={(cell["judge"], cell["collection"], cell["metric"]): cell["value"] for cell in cells},
         board={(cell.judge, cell.collection, cell.metric): cell.value for cell in shown},
     )
 
@@ -130,10 +150,14 @@ def _plain_evidence(claim: _Claim, outputs: Outputs, dataset: Dataset, bench: pi
 
 def _cells(evidence: ByJudge, truth: Truth, plan: Plan) -> dict[Key, comparison.Recomputed]:
     judges = {name: pinned.spec for name, pinned in plan.judges.items()}
-    own = {(c.judge, c.collection, c.metric): c.value for c in pipeline.score(evidence, truth, plan.track, judges)}
+    evidence = {name: found for name, found in evidence.items() if name is None or name in plan.track.all_judges}
+    only = plan.scored_items(truth)
+    own = {
+        (c.judge, c.collection, c.metric): c.value for c in pipeline.score(evidence, truth, plan.track, judges, only)
+    }
     labelled = {
         name: renamed(found, judges[name].aliases if name else {}, truth.classes)
         for name, found in evidence.items()
         if isinstance(found, Detections)
     }
-    return comparison.recompute({**evidence, **labelled}, truth, own)
+    return comparison.recompute({**evidence, **labelled}, truth, own, only)

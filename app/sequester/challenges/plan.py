@@ -5,10 +5,12 @@ from functools import cached_property
 from pydantic import BaseModel
 
 from sequester.packing import fingerprint
+from sequester.scoring.split import Part, split
 from sequester.spec.datasets import Release
 from sequester.spec.judges import JudgeSpec
 from sequester.spec.metrics import BUILT_IN_JUDGES, RATERS
 from sequester.spec.tracks import TrackSpec
+from sequester.values import Truth
 
 
 class PinnedDataset(BaseModel, frozen=True):
@@ -26,12 +28,47 @@ class PinnedJudge(BaseModel, frozen=True):
     files: dict[str, str]
 
 
+class Split(BaseModel, frozen=True):
+    private_share: float
+    seed: str
+    part: Part = "private"
+
+
 class Plan(BaseModel, frozen=True):
     track: TrackSpec
     dataset: PinnedDataset
     sample: PinnedDataset | None
     judges: dict[str, PinnedJudge]
     ratings: str | None = None  # once a study has closed, the blob of its `Ratings` by the hash of the outputs
+    split: Split | None = None
+
+    @property
+    def part(self) -> Part | None:
+        return self.split.part if self.split else None
+
+    @property
+    def withholds(self) -> bool:
+        return bool(self.split or self.track.secret_judges)
+
+    @cached_property
+    def public(self) -> "Plan":
+        """All that teams may know of it before the reveal. It has scores and a board of its own."""
+        return Plan(
+            track=self.track.public,
+            dataset=self.dataset,
+            sample=self.sample,
+            judges={name: judge for name, judge in self.judges.items() if name not in self.track.secret_judges},
+            ratings=self.ratings,
+            split=self.split and self.split.model_copy(update={"part": "public"}),
+        )
+
+    @property
+    def scored_as(self) -> list["Plan"]:
+        return [self, self.public] if self.withholds else [self]
+
+    def scored_items(self, truth: Truth) -> set[int] | None:
+        """None stands for all."""
+        return split(truth, self.split.private_share, self.split.seed)[self.split.part] if self.split else None
 
     @cached_property
     def run_key(self) -> str:
@@ -57,5 +94,5 @@ class Plan(BaseModel, frozen=True):
         """A board shows the scores of one key only, so it never mixes versions."""
         judges = {name: (judge.key, judge.spec.aliases) for name, judge in self.judges.items()}
         track = self.track
-        scoring = track.all_metrics, track.min_crop, track.rule
+        scoring = track.all_metrics, track.min_crop, track.rule, track.secret_judges, self.split and dict(self.split)
         return fingerprint(self.run_key, self.dataset.truth, judges, self.ratings, *scoring)

@@ -73,17 +73,29 @@ def reveal(db: Session, phase: Phase, *, by: User) -> None:
         return
     for other in sealed_alike(db, phase):
         if other.track == phase.track and other.state != "closed":
+            kept = "sealed" if other.sealed else "partly private"
             raise Conflict(
-                f"{phase.path} shares images with {other.path}, which is sealed and has not closed. Teams could fit "
+                f"{phase.path} shares images with {other.path}, which is {kept} and has not closed. Teams could fit "
                 "their entries to what is revealed. Close that phase first, or give it other images."
             )
+    _check_keeps_secret_judges(db, phase)
     phase.revealed_at = now()
     audit.record(db, "phase.revealed", actor_id=by.id, challenge_id=phase.challenge_id, phase=phase.path)
 
 
+def _check_keeps_secret_judges(db: Session, phase: Phase) -> None:
+    for other in phases(db, phase.challenge):
+        shared = set(phase.plan.track.secret_judges) & set(other.plan.track.secret_judges)
+        if shared and other.id != phase.id and other.state != "closed":
+            raise Conflict(
+                f"This would name the secret judges of {other.path}, which has not closed. Close that phase first."
+            )
+
+
 def sealed_alike(db: Session, phase: Phase) -> list[Phase]:
-    """The sealed phases whose results a reveal of this one would hint at, as they have images in common."""
-    sealed = [other for other in phases(db, phase.challenge) if other.sealed and other.id != phase.id]
+    """The phases whose sealed or private results a reveal of this one would hint at, as they share images."""
+    others = [other for other in phases(db, phase.challenge) if other.id != phase.id and not other.revealed_at]
+    sealed = [other for other in others if other.sealed or other.plan.split]
     return [other for other in sealed if _pixels(other.plan.dataset.content) & _pixels(phase.plan.dataset.content)]
 
 
@@ -100,13 +112,14 @@ def organized_by(db: Session, user: User, paging: Paging) -> Page[ChallengeSumma
 
 
 def view(db: Session, challenge: Challenge) -> ChallengeView:
-    spec = challenge.spec
+    spec, all_phases = challenge.spec, phases(db, challenge)
+    revealed = {each.track for each in all_phases if each.revealed_at}
     return ChallengeView(
         slug=spec.slug,
         title=spec.title,
         description=spec.description,
-        tracks=spec.tracks,
-        phases=[phase_view(each) for each in phases(db, challenge)],
+        tracks={name: track if name in revealed else track.public for name, track in spec.tracks.items()},
+        phases=[phase_view(each) for each in all_phases],
     )
 
 

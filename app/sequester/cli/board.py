@@ -1,11 +1,13 @@
 """The leaderboard in a terminal."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from sequester.cli.login import PhaseName, connect
 from sequester.cli.output import Json, inert, print_json, print_table, say
+from sequester.errors import Refusal
 
 if TYPE_CHECKING:
     from sequester.leaderboards.schemas import Row
@@ -16,13 +18,27 @@ def leaderboard(
     phase: PhaseName,
     gains: Annotated[bool, typer.Option("--gains", help="Show gains over the baseline, with intervals.")] = False,
     per_class: Annotated[bool, typer.Option("--per-class", help="Show each class, where that is allowed.")] = False,
+    public: Annotated[bool, typer.Option("--public", help="Show the board as it is before the reveal.")] = False,
+    moves: Annotated[bool, typer.Option("--moves", help="Show how ranks moved from public to private.")] = False,
     as_json: Json = False,
 ) -> None:
     """Show a phase's standings."""
+    if per_class + public + moves > 1:
+        raise Refusal("Give only one of --per-class, --public and --moves.")
     client = connect()
-    board = client.leaderboard_details(phase) if per_class else client.leaderboard(phase)
+    read = (
+        client.leaderboard_details
+        if per_class
+        else client.moves
+        if moves
+        else partial(client.leaderboard, public=public)
+    )
+    board: Any = read(phase)
     if as_json:
         print_json(board)
+    elif moves:
+        lines = [[m["team"], m["public"], m["private"], f"{m['gained']:+}" if m["gained"] else None] for m in board]
+        print_table(["team", "public rank", "private rank", "move"], lines)
     elif per_class:
         _print_classes(board["rows"])
     else:
@@ -40,6 +56,8 @@ def print_board(answer: dict[str, Any], *, gains: bool = False) -> None:
         say("These results are sealed. Only organizers see them before the reveal.")
     elif not board.rows:
         say("Nothing has been scored yet.")
+    if board.part and board.rows:
+        say(f"These scores are of the {board.part} part of the test set.")
 
     def text(cell: "Published | None") -> str:
         if not (gains and cell and cell.gain is not None):

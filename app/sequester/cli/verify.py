@@ -22,7 +22,18 @@ def verify(
     if as_json:
         print_json({"submission": submission} | findings)
     elif findings["cells"]:
-        header = ("judge", "collection", "metric", "stored", "recomputed", "difference", "tolerance", "method", "fault")
+        header: tuple[str, ...] = (
+            "judge",
+            "collection",
+            "metric",
+            "stored",
+            "recomputed",
+            "difference",
+            "tolerance",
+            "method",
+            "fault",
+        )
+        header = ("part",) * bool(findings["cells"][0]["part"]) + header
         print_table(header, ([_shown(cell[key]) for key in header] for cell in findings["cells"]))
     if findings["rerun"]:
         say(_about_rerun(findings["rerun"]))

@@ -149,8 +149,14 @@ class Client(Connection):
     def quota(self, phase: str) -> Json:
         return dict(self.get(f"{Place.of(phase).path}/quota"))
 
-    def leaderboard(self, phase: str) -> Json:
-        return dict(self.get(f"{Place.of(phase).path}/leaderboard"))
+    def leaderboard(self, phase: str, *, public: bool = False) -> Json:
+        return dict(self.get(f"{Place.of(phase).path}/leaderboard", public=public))
+
+    def moves(self, phase: str) -> list[Json]:
+        return list(self.get(f"{Place.of(phase).path}/leaderboard/moves"))
+
+    def commitments(self, phase: str) -> list[Json]:
+        return list(self.get(f"{Place.of(phase).path}/commitments"))
 
     def leaderboard_details(self, phase: str) -> Json:
         return dict(self.get(f"{Place.of(phase).path}/leaderboard/details"))

@@ -11,14 +11,16 @@ from sequester.challenges.schemas import PhaseView
 from sequester.infra.http import Db, Name, in_transaction
 from sequester.leaderboards import service as leaderboards
 from sequester.leaderboards.history import history
+from sequester.leaderboards.moves import moves
 from sequester.leaderboards.schemas import LeaderboardDetails
 from sequester.leaderboards.tables import as_csv
-from sequester.leaderboards.views import BoardView, History, OutsideData, Winners
+from sequester.leaderboards.views import BoardView, History, OutsideData, RankMove, Winners
 from sequester.submissions.api import ThePhase
 from sequester.teams.roles import Anyone, Organizing, identify
 
 router = APIRouter(prefix=PHASE, tags=["leaderboards"])
 Side = Annotated[OutsideData | None, Query(description="Ranks only the entries with, or without, outside data")]
+Public = Annotated[bool, Query(description="The board as teams have it before the reveal")]
 
 
 def respond(ready: leaderboards.Ready, asked: Headers) -> Response:
@@ -30,20 +32,29 @@ def respond(ready: leaderboards.Ready, asked: Headers) -> Response:
 
 @router.get("/leaderboard", response_model=BoardView)
 async def get_leaderboard(
-    challenge: Name, track: Name, phase: Name, request: Request, token: Credential, outside_data: Side = None
+    challenge: Name,
+    track: Name,
+    phase: Name,
+    request: Request,
+    token: Credential,
+    outside_data: Side = None,
+    public: Public = False,
 ) -> Response:
     """Send its ETag back as If-None-Match, and the answer is 304 until the board changes."""
 
     def read(db: Session) -> leaderboards.Ready:
         viewer = identify(db, challenge, token)
-        return leaderboards.ready(db, viewer, challenges.phase(db, viewer.challenge, track, phase), outside_data)
+        found = challenges.phase(db, viewer.challenge, track, phase)
+        return leaderboards.ready(db, viewer, found, outside_data, public=public)
 
     return respond(await in_transaction(read), request.headers)
 
 
 @router.get("/leaderboard.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
-def get_leaderboard_as_csv(viewer: Anyone, phase: ThePhase, db: Db, outside_data: Side = None) -> Response:
-    text = as_csv(leaderboards.board(db, viewer, phase, outside_data))
+def get_leaderboard_as_csv(
+    viewer: Anyone, phase: ThePhase, db: Db, outside_data: Side = None, public: Public = False
+) -> Response:
+    text = as_csv(leaderboards.board(db, viewer, phase, outside_data, public=public))
     headers = {"Content-Disposition": f'attachment; filename="{phase.path.replace("/", "-")}.csv"'}
     return Response(text.encode("utf-8-sig"), headers=headers, media_type="text/csv")  # Excel needs the mark
 
@@ -56,6 +67,11 @@ def get_winners(viewer: Anyone, phase: ThePhase, db: Db, outside_data: Side = No
 @router.get("/leaderboard/history")
 def get_best_scores_over_time(viewer: Anyone, phase: ThePhase, db: Db) -> list[History]:
     return history(db, viewer, phase)
+
+
+@router.get("/leaderboard/moves")
+def get_moves_from_public_to_private(viewer: Anyone, phase: ThePhase, db: Db) -> list[RankMove]:
+    return moves(db, viewer, phase)
 
 
 @router.get("/leaderboard/details", response_model=LeaderboardDetails)

@@ -20,12 +20,15 @@ def history(db: Session, viewer: Viewer, phase: Phase) -> list[History]:
     The time of scoring would give away how long a container ran, and so would a comparison of unrounded values
     their hidden decimals.
     """
-    if not visibility.sight(viewer, phase).cells:
+    allowed = visibility.sight(viewer, phase)
+    if not allowed.cells:
         return []
-    return leaderboards.kept(db, phase, "history", lambda: _history(db, viewer, phase))
+    return leaderboards.kept(
+        db, phase, ("history", allowed.partial), lambda: _history(db, viewer, phase, allowed.plan.score_key)
+    )
 
 
-def _history(db: Session, viewer: Viewer, phase: Phase) -> list[History]:
+def _history(db: Session, viewer: Viewer, phase: Phase, score_key: str) -> list[History]:
     board = leaderboards.board(db, viewer, phase)
     rows = [row for row in board.rows if row.team]
     found: dict[Key, list[Best]] = {(c.judge, c.collection, c.metric): [] for r in rows for c in r.cells if c.ranked}
@@ -34,7 +37,7 @@ def _history(db: Session, viewer: Viewer, phase: Phase) -> list[History]:
         .join(Team, Team.id == Submission.team_id)
         .join(Score, Score.submission_id == Submission.id)
         .where(Submission.phase_id == phase.id, Submission.status == Status.SCORED, counts)
-        .where(Score.key == phase.plan.score_key)
+        .where(Score.key == score_key)
         .order_by(Submission.created_at, Submission.id)
     )
     if not phase.live:  # an entry that was replaced under the seal was never on the board

@@ -10,6 +10,7 @@ class Board(Table):
     __tablename__ = "boards"
 
     plan_id: Mapped[int] = mapped_column(ForeignKey("plans.id"), primary_key=True)
+    partial: Mapped[bool] = mapped_column(primary_key=True)  # under `Plan.public`, where that withholds anything
     version: Mapped[int]  # of the phase, when this was computed
     pending: Mapped[int]  # entries that are not yet scored under this plan
     rows: Mapped[bytes] = mapped_column(deferred=True)

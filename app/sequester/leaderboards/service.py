@@ -48,27 +48,34 @@ def _version(db: Session, phase: Phase) -> int | None:
     return db.scalar(select(Board.version).filter_by(plan_id=phase.current_id))
 
 
-def ready(db: Session, viewer: Viewer, phase: Phase, outside_data: OutsideData | None = None) -> Ready:
-    """While a board is sealed it has no rows at all, as even their order would tell."""
-    if not visibility.sight(viewer, phase).cells:
-        return _ready(phase, 0, [])
-    return kept(db, phase, outside_data, lambda: _load(db, phase, outside_data))
+def ready(
+    db: Session, viewer: Viewer, phase: Phase, outside_data: OutsideData | None = None, *, public: bool = False
+) -> Ready:
+    """While a board is sealed it has no rows at all, as even their order would tell.
+
+    `public` asks for the board that teams have before the reveal, whatever more the viewer may see.
+    """
+    allowed = visibility.sight(viewer, phase)
+    partial = allowed.partial or (public and phase.plan.withholds)
+    if not allowed.cells:
+        return _ready(phase, partial, 0, [])
+    return kept(db, phase, (outside_data, partial), lambda: _load(db, phase, partial, outside_data))
 
 
-def _load(db: Session, phase: Phase, outside_data: OutsideData | None) -> Ready:
-    stored = db.execute(select(Board.pending, Board.rows).filter_by(plan_id=phase.current_id)).first()
+def _load(db: Session, phase: Phase, partial: bool, outside_data: OutsideData | None) -> Ready:
+    stored = db.execute(select(Board.pending, Board.rows).filter_by(plan_id=phase.current_id, partial=partial)).first()
     pending, rows = stored or (0, b"[]")
     if outside_data is None:
-        return _ready(phase, pending, msgspec.Raw(rows))
+        return _ready(phase, partial, pending, msgspec.Raw(rows))
     declared = outside_data == "with"
     side = [r for r in msgspec.json.decode(rows, type=list[Row]) if not r.team or bool(r.external_data) == declared]
-    return _ready(phase, pending, _ranked_again(db, phase, side))
+    return _ready(phase, partial, pending, _ranked_again(db, phase, side))
 
 
-def _ready(phase: Phase, pending: int, rows: list[Row] | msgspec.Raw) -> Ready:
-    track = phase.plan.track
+def _ready(phase: Phase, partial: bool, pending: int, rows: list[Row] | msgspec.Raw) -> Ready:
+    track, part = phase.plan.track, (phase.plan.public if partial else phase.plan).part
     about = {"sealed": phase.sealed, "pending": pending, "decimals": track.decimals, "outputs": track.outputs}
-    body = msgspec.json.encode(about | {"rows": rows})
+    body = msgspec.json.encode(about | {"part": part, "rows": rows})
     return Ready(body, f'"{hashlib.sha256(body).hexdigest()[:32]}"')
 
 
@@ -94,9 +101,11 @@ def _ranked_again(db: Session, phase: Phase, rows: list[Row]) -> list[Row]:
     return ranked
 
 
-def board(db: Session, viewer: Viewer, phase: Phase, outside_data: OutsideData | None = None) -> BoardView:
+def board(
+    db: Session, viewer: Viewer, phase: Phase, outside_data: OutsideData | None = None, *, public: bool = False
+) -> BoardView:
     """Shared between requests: do not change it."""
-    return _decoded(ready(db, viewer, phase, outside_data).body)
+    return _decoded(ready(db, viewer, phase, outside_data, public=public).body)
 
 
 @lru_cache(maxsize=4)
@@ -105,18 +114,19 @@ def _decoded(body: bytes) -> BoardView:
 
 
 def winners(db: Session, viewer: Viewer, phase: Phase, outside_data: OutsideData | None = None) -> Winners:
-    """Nobody is named while an entry that was sent in time could still change the order."""
+    """Nobody is named while an entry that was sent in time could still change the order, or by a public part."""
     unfinished = select(Submission.id).where(
         Submission.phase_id == phase.id, Submission.status.not_in(FINAL), ~Submission.sample_only, counts
     )
     if phase.state != "closed" or db.scalar(unfinished.limit(1)) or _version(db, phase) != phase.version:
         return Winners(None, None)
     shown = board(db, viewer, phase, outside_data)
-    teams = {row.rank: row.team for row in shown.rows if not shown.pending}
+    teams = {row.rank: row.team for row in shown.rows if not shown.pending and shown.part != "public"}
     return Winners(teams.get(1), teams.get(2))
 
 
 def details_json(db: Session, viewer: Viewer, phase: Phase) -> bytes:
     """A `LeaderboardDetails`."""
     visibility.require_details(viewer, phase)
-    return db.scalar(select(Board.details).filter_by(plan_id=phase.current_id)) or b'{"rows":[]}'
+    partial = visibility.sight(viewer, phase).partial
+    return db.scalar(select(Board.details).filter_by(plan_id=phase.current_id, partial=partial)) or b'{"rows":[]}'

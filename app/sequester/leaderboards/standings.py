@@ -32,7 +32,8 @@ def compute(db: Session, phase: Phase) -> Computed:
     waiting = select(Submission.id).join(Score).where(Submission.phase_id == phase.id, Submission.status.not_in(FINAL))
     newly_scored = list(db.scalars(waiting.where(Score.key == phase.plan.score_key)))
     counted = entries_of(db, phase, newly_scored)
-    return Computed([_board(db, phase, stored, counted) for stored in phase.plans], phase.current_id, newly_scored)
+    boards = [_board(db, phase, stored, plan, counted) for stored in phase.plans for plan in stored.plan.scored_as]
+    return Computed(boards, phase.current_id, newly_scored)
 
 
 def publish(db: Session, phase: Phase, computed: Computed) -> None:
@@ -49,8 +50,7 @@ def publish(db: Session, phase: Phase, computed: Computed) -> None:
         progress.board_changed(db, phase)
 
 
-def _board(db: Session, phase: Phase, stored: StoredPlan, counted: list[Submission]) -> Board:
-    plan = stored.plan
+def _board(db: Session, phase: Phase, stored: StoredPlan, plan: Plan, counted: list[Submission]) -> Board:
     submissions = {each.id: each for each in counted if not each.built_in or each.name in plan.track.all_baselines}
     of_plan = select(Score).where(Score.submission_id.in_(submissions), Score.key == plan.score_key)
     scores = {score.submission_id: score for score in db.scalars(of_plan)}
@@ -81,6 +81,7 @@ def _board(db: Session, phase: Phase, stored: StoredPlan, counted: list[Submissi
         details.append(RowDetails(entry.team, entry.name, scores[entry.order].unchanged, classes))
     return Board(
         plan_id=stored.id,
+        partial=plan.score_key != stored.plan.score_key,
         version=phase.version,
         pending=len(submissions) - len(scores),
         rows=msgspec.json.encode(rows),

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal, TypeAlias
 
 from sequester.leaderboards.schemas import Leaderboard
+from sequester.scoring.split import Part
 
 OutsideData: TypeAlias = Literal["with", "without"]
 
@@ -13,6 +14,15 @@ OutsideData: TypeAlias = Literal["with", "without"]
 class BoardView(Leaderboard):
     decimals: int
     outputs: str  # "images" or "boxes"
+    part: Part | None = None  # where the dataset is split
+
+
+@dataclass(frozen=True)
+class RankMove:
+    team: str
+    public: int | None
+    private: int | None
+    gained: int | None  # places, from public to private
 
 
 @dataclass(frozen=True)

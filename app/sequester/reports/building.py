@@ -50,6 +50,9 @@ def _chapter(gathered: Gathered, store: Store, confidential: bool) -> Chapter:
             "Ranking": f"{plan.track.rule} rule on {', '.join(plan.track.metrics)}",
             "Teams ranked": str(len(results.leaders)),
         }
+        if plan.split:
+            share = f"{plan.split.private_share:.0%} of the groups are private"
+            facts["Scored on"] = f"the {results.board.part} part of the dataset ({share})"
     title = f"{plan.track.title or phase.track}: {phase.name}"
     sections = [section for section in _sections(results, store) if section.parts] if results else []
     return Chapter(f"{phase.track}/{phase.name}", title, facts, warning, gathered.notes, sections)

@@ -82,7 +82,7 @@ def gains(results: Results) -> Iterator[Figure]:
 
 def curves(results: Results) -> Iterator[Figure]:
     lines = results.drawn
-    keys = [key for key in results.lead_keys if key[0] not in results.track.analysis_judges]
+    keys = [key for key in results.lead_keys if key[0] not in results.track.unranked_judges]
     keys = [key for key in keys if any(line.curves[key].curves for line in lines if key in line.curves)]
     for number, key in enumerate(keys[:PANELS], 1):
         found = [line.curves[key].curves if key in line.curves else {} for line in lines]

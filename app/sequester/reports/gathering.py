@@ -46,7 +46,7 @@ def _why_secret(phase: Phase, phases: Sequence[Phase]) -> str | None:
     public = visibility.sight(Viewer(phase.challenge), phase)
     if phase.state == "upcoming":
         return "this phase has not opened"
-    if not public.details:
+    if public.partial or not public.details:
         return "this phase is not revealed" if public.cells else "this phase is sealed"
     if phase.plan.dataset.release == "everything":
         return None
@@ -76,7 +76,7 @@ def _phase(db: Session, phase: Phase, secret: str | None, confidential: bool, im
     descriptions = dict(db.execute(described.where(Submission.description != "")).tuples().all())
     for line in lines:
         line.description = descriptions.get(line.row.submission, "")
-    results, notes = Results(plan.track, board, lines), []
+    results, notes = Results(visibility.sight(viewer, phase).plan.track, board, lines), []
     if len({bool(row.external_data) for row in board.rows if row.team}) == 2:
         results.sides = {side: leaderboards.board(db, viewer, phase, side) for side in ("without", "with")}
     if board.pending:

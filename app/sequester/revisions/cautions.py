@@ -1,6 +1,7 @@
 """What a revision would do that its list of changes does not make plain."""
 
 from collections.abc import Iterator, Mapping
+from itertools import permutations
 from typing import Any
 
 from sqlalchemy import select
@@ -18,6 +19,10 @@ from sequester.teams.roles import Viewer
 def consequences(
     db: Session, challenge: Challenge, spec: ChallengeSpec, wanted: Mapping[tuple[str, str], Plan]
 ) -> Iterator[str]:
+    for (shown, one), (kept, other) in permutations(wanted.items(), 2):
+        alike = one.dataset.images == other.dataset.images
+        if alike and other.split and one.split != other.split and spec.is_live(spec.find(*shown)[1]):
+            yield f"{'/'.join(shown)} is live on the images of {'/'.join(kept)}, so it hints at that private part."
     for phase in challenges.phases(db, challenge):
         if (plan := wanted.get((phase.track, phase.name))) is None:
             continue
@@ -28,6 +33,10 @@ def consequences(
             yield f"The images of {name} are secret, and this lets teams download them and read their runs' logs."
         if old.release == "images" and new.release == "everything" and old.images == new.images:
             yield f"The labels of {name} are secret, and this lets teams download them."
+        if phase.plan.split and plan.split != phase.plan.split and not phase.revealed_at:
+            yield f"{name} has a private part, and this changes it. Scores may tell of groups that were private."
+        if not phase.revealed_at and (named := set(phase.plan.track.secret_judges) & set(plan.public.judges)):
+            yield f"This tells teams of the secret judges of {name}: {', '.join(sorted(named))}."
         if old.images != new.images:
             yield f"{name} gets other images. Its containers run again, and its prediction files leave the board."
             if phase.revealed_at:

@@ -1,14 +1,14 @@
 """From a challenge's tables and prepared sources to the plan of each phase."""
 
 from collections.abc import Mapping
-from typing import cast
 
-from sqlalchemy.orm import Session, object_session
+from sqlalchemy.orm import Session
 
 from sequester.challenges.models import Challenge, Phase, StoredPlan
-from sequester.challenges.plan import PinnedDataset, PinnedJudge, Plan
+from sequester.challenges.plan import PinnedDataset, PinnedJudge, Plan, Split
 from sequester.errors import Refusal
 from sequester.leaderboards import standings
+from sequester.packing import fingerprint
 from sequester.pinning import source_key
 from sequester.revisions import rescoring
 from sequester.sources import service as sources
@@ -32,7 +32,7 @@ def ready_sources(db: Session, challenge: Challenge, spec: ChallengeSpec, ids: M
     return found
 
 
-def plans(spec: ChallengeSpec, ready: Sources) -> dict[tuple[str, str], Plan]:
+def plans(db: Session, challenge: Challenge, spec: ChallengeSpec, ready: Sources) -> dict[tuple[str, str], Plan]:
     """By track and phase."""
 
     def dataset(name: str) -> PinnedDataset:
@@ -44,16 +44,20 @@ def plans(spec: ChallengeSpec, ready: Sources) -> dict[tuple[str, str], Plan]:
 
     def plan(track_name: str, phase_name: str) -> Plan:
         track, phase = spec.find(track_name, phase_name)
+        seed = fingerprint(challenge.secret, "split")
         unrated = Plan(
             track=track.model_copy(update={"phases": {}}),
             dataset=dataset(phase.dataset),
             sample=dataset(track.sample) if track.sample else None,
             judges={name: judge(name) for name in track.model_judges},
+            split=Split(private_share=phase.private_share, seed=seed) if phase.private_share else None,
         )
-        source = ready[f"datasets.{phase.dataset}"]
-        return studies.rated(
-            cast(Session, object_session(source)), unrated, source.challenge_id, track_name, phase_name
-        )
+        if unrated.split:
+            try:
+                unrated.scored_items(sources.dataset(unrated.dataset.content).truth)
+            except Refusal as refusal:
+                raise Refusal(f"tracks.{track_name}.phases.{phase_name}.private_share: {refusal}") from refusal
+        return studies.rated(db, unrated, challenge.id, track_name, phase_name)
 
     return {(track, phase): plan(track, phase) for track in spec.tracks for phase in spec.tracks[track].phases}
 

@@ -63,7 +63,7 @@ def view(db: Session, challenge: Challenge, revision: Revision) -> RevisionView:
     proposing = [p for p in challenges.phases(db, challenge) if p.proposed and revision.status == "proposed"]
     pending, moves = 0, []
     for phase in proposing:
-        now, then = db.get(Board, phase.current_id), db.get(Board, phase.proposed_id)
+        now, then = db.get(Board, (phase.current_id, False)), db.get(Board, (phase.proposed_id, False))
         # Both come from one round, but the present one may still lack entries after an earlier revision.
         if lacking := max(now.pending, then.pending) if now and then else 1:
             pending += lacking

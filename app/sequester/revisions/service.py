@@ -9,6 +9,8 @@ from sequester.audit import service as audit
 from sequester.challenges import service as challenges
 from sequester.challenges.models import Challenge, Phase, StoredPlan
 from sequester.challenges.plan import Plan
+from sequester.commitments import service as commitments
+from sequester.commitments.statement import statement
 from sequester.errors import Conflict, Failure, NotFound, Refusal
 from sequester.infra.database import lock
 from sequester.pinning import portable
@@ -46,7 +48,7 @@ def propose(db: Session, viewer: Viewer, new: NewRevision) -> Revision:
     if spec.slug != challenge.slug:
         raise Refusal(f"slug: this is the challenge {challenge.slug!r}, not {spec.slug!r}.")
     ready = ready_sources(db, challenge, spec, new.sources)
-    wanted, warnings = plans(spec, ready), _warnings(spec, ready)
+    wanted, warnings = plans(db, challenge, spec, ready), _warnings(spec, ready)
 
     lock(db, challenge)
     current = in_effect(db, challenge)
@@ -120,7 +122,9 @@ def apply(db: Session, viewer: Viewer, revision: Revision) -> None:
     challenge = viewer.challenge
     _lock_proposed(db, viewer, revision)
     spec = ChallengeSpec.model_validate(revision.definition)
-    wanted = plans(spec, ready_sources(db, challenge, spec, revision.sources))
+    ready = ready_sources(db, challenge, spec, revision.sources)
+    wanted = plans(db, challenge, spec, ready)
+    listings = {name: sources.listing(source.files) for name, source in ready.items()}
     existing = db.scalars(select(Phase).filter_by(challenge_id=challenge.id).order_by(Phase.id))
     phases = {(phase.track, phase.name): phase for phase in existing}
     for place, phase in phases.items():
@@ -134,6 +138,7 @@ def apply(db: Session, viewer: Viewer, revision: Revision) -> None:
         _, settings = spec.find(track, name)
         phase.definition, phase.live = settings.model_dump(mode="json"), spec.is_live(settings)
         _move_to(db, phase, plan)
+        commitments.commit_to(db, phase, statement(spec, track, name, listings))
         submissions.add_baselines(db, phase)
     challenge.definition, challenge.sources, revision.status = revision.definition, revision.sources, "applied"
     _audit(db, "revision.applied", viewer, revision)

@@ -1,7 +1,7 @@
 """Evidence and truth in, a cell for each collection and metric out."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -42,12 +42,14 @@ def measure(
     judge: str | None = None,
     pooled: bool = False,
     resamples: int = 1000,
+    only: Container[int] | None = None,
 ) -> list[Measured]:
     """Cells by collection, then in the order of `metrics`. `pooled` adds ALL where there are several collections."""
     metrics = list(dict.fromkeys(metrics))
     scorers = _scorers(evidence, truth, metrics)
     cells = []
-    for scope in scopes_of_some(truth.items, _judged(evidence, truth), pooled, resamples):
+    chosen = [item for item in _judged(evidence, truth) if only is None or item in only]
+    for scope in scopes_of_some(truth.items, chosen, pooled, resamples):
         scores = {metric: score for scorer in scorers for metric, score in scorer(scope).items()}
         cells += [_cell(judge, scope, metric, scores[metric]) for metric in metrics]
     return cells

@@ -82,7 +82,7 @@ def _keyed(entry: Entry, track: TrackSpec) -> Cells:
     """On a box track a baseline's judge stands where a team's own detector does."""
 
     def judge(cell: Measured) -> str | None:
-        return cell.judge if track.outputs == "images" or cell.judge in track.analysis_judges else None
+        return cell.judge if track.outputs == "images" or cell.judge in track.unranked_judges else None
 
     return {(judge(cell), cell.collection, cell.metric): cell for cell in entry.cells}
 
@@ -93,7 +93,7 @@ class _Board:
     def __init__(self, rows: Sequence[_Row], track: TrackSpec) -> None:
         self._track = track
         keys = dict.fromkeys(key for row in rows for key in row.cells)
-        ranking = [key for key in keys if key[2] in track.metrics and key[0] not in track.analysis_judges]
+        ranking = [key for key in keys if key[2] in track.metrics and key[0] not in track.unranked_judges]
         separate = [key for key in ranking if key[1] != ALL] or ranking
         with_all = {(judge, metric) for judge, collection, metric in ranking if collection == ALL}
         pooled = [key for key in ranking if key[1] == ALL or (key[0], key[2]) not in with_all]

@@ -31,6 +31,7 @@ ROUTES = (
     "submissions.images",
     "submissions.samples",
     "leaderboards.api",
+    "commitments.api",
     "studies.api",
     "studies.rater_api",
     "viewer.api",

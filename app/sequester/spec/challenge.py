@@ -79,11 +79,22 @@ def _track_problems(spec: ChallengeSpec, track: TrackSpec) -> Iterator[str]:
         if phase.requires and phase.requires not in others:
             yield f"phases.{name}.requires: no other phase is {phase.requires!r}. {suggest(phase.requires, others)}"
         yield from (f"phases.{name}.dataset: {problem}" for problem in _dataset_problems(spec, phase.dataset, needed))
+        yield from (f"phases.{name}.private_share: {problem}" for problem in _split_problems(spec, track, phase))
+
+
+def _split_problems(spec: ChallengeSpec, track: TrackSpec, phase: PhaseSpec) -> Iterator[str]:
+    if phase.private_share is None or phase.dataset not in spec.datasets:
+        return
+    if spec.datasets[phase.dataset].release == "everything":
+        yield f"teams can download the truth of {phase.dataset!r}, so no part of it is private. Release less of it."
+    for name, other in track.phases.items():
+        if other.dataset == phase.dataset and other.private_share != phase.private_share and spec.is_live(other):
+            yield f"the live phase {name!r} has the same dataset, and would give the part away. Give both one share."
 
 
 def _judge_problems(spec: ChallengeSpec, track: TrackSpec, tasks: dict[str, Task]) -> Iterator[str]:
-    used = ("judges", "analysis_judges") if track.outputs == "images" else ("baseline_judges",)
-    for key in ("judges", "analysis_judges", "baseline_judges"):
+    used = ("judges", "analysis_judges", "secret_judges") if track.outputs == "images" else ("baseline_judges",)
+    for key in ("judges", "analysis_judges", "secret_judges", "baseline_judges"):
         for name in getattr(track, key):
             if key not in used:
                 yield f"{key}: containers on this track write {track.outputs}. Move {name!r} to {used[0]}."

@@ -18,6 +18,7 @@ class PhaseSpec(Spec):
     opens: Moment | None = None
     closes: Moment | None = None
     results: Literal["sealed", "live"] | None = None
+    private_share: Annotated[float, Field(gt=0, lt=1)] | None = None  # of the groups, scored for the reveal alone
     requires: str | None = None  # a phase of this track in which the team must have been scored
     submissions_per_day: Count = 5
     submissions_total: Count | None = None
@@ -39,6 +40,7 @@ class TrackSpec(Spec):
 
     judges: list[str] = []
     analysis_judges: list[str] = []
+    secret_judges: list[str] = []  # for analysis too, but only organizers know of them before the reveal
     metrics: Annotated[list[str], Field(min_length=1)]
     analysis_metrics: list[str] = []
     min_crop: Count = 224
@@ -70,7 +72,16 @@ class TrackSpec(Spec):
     @property
     def model_judges(self) -> list[str]:
         """The models that look at images: every entry's on an enhancer track, the baselines' on a detector track."""
-        return self.judges + self.analysis_judges if self.outputs == "images" else self.baseline_judges
+        return self.judges + self.unranked_judges if self.outputs == "images" else self.baseline_judges
+
+    @property
+    def unranked_judges(self) -> list[str]:
+        return self.analysis_judges + self.secret_judges
+
+    @property
+    def public(self) -> Self:
+        """As teams know it before the reveal."""
+        return self.model_copy(update={"secret_judges": []})
 
     @property
     def all_judges(self) -> list[str]:

@@ -98,6 +98,7 @@ class Run(Record):
     failure: Mapped[str | None]
     detail: Mapped[str] = mapped_column(default="")
     log: Mapped[str | None]  # a blob
+    device: Mapped[str | None]
     seconds: Mapped[float | None]
     peak_memory: Mapped[int | None] = mapped_column(BigInteger)
 
@@ -112,6 +113,7 @@ class Score(Record):
     cells: Mapped[list[Any]] = mapped_column(default=list)
     measured: Mapped[str | None]  # a blob: the cells with their resamples and classes
     curves: Mapped[str | None]  # a blob
+    provenance: Mapped[dict[str, Any] | None]
     unchanged: Mapped[float | None]
 
 
@@ -122,6 +124,8 @@ class StoredEvidence(Table):
 
     key: Mapped[str] = mapped_column(primary_key=True)
     blob: Mapped[str]
+    device: Mapped[str]
+    software: Mapped[str]
 
 
 class CachedEvidence(Table):

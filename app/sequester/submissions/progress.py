@@ -133,9 +133,11 @@ def fail(db: Session, submission: Submission, failure: Failure) -> None:
 def give_up(db: Session, submission: Submission, plan: Plan, failure: Failure) -> None:
     if submission.status not in FINAL:
         fail(db, submission, failure)
-    elif not db.scalar(select(Score.id).filter_by(submission_id=submission.id, key=plan.score_key)):
-        db.add(Score(submission_id=submission.id, key=plan.score_key, failure=failure))
-        board_changed(db, submission.phase)
+        return
+    for each in plan.scored_as:
+        if not db.scalar(select(Score.id).filter_by(submission_id=submission.id, key=each.score_key)):
+            db.add(Score(submission_id=submission.id, key=each.score_key, failure=failure))
+            board_changed(db, submission.phase)
 
 
 def board_changed(db: Session, phase: Phase) -> None:

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib.metadata import version
 
-from sqlalchemy import select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from sequester.challenges.plan import Plan
@@ -13,7 +14,10 @@ from sequester.packing import fingerprint
 from sequester.scoring.cells import EVIDENCE, Measured
 from sequester.submissions import progress
 from sequester.submissions.models import CachedEvidence, Run, Score, StoredEvidence, Submission
+from sequester.submissions.schemas import JudgeUsed, Provenance
 from sequester.values import Dataset, Detections, Evidence, Outputs
+
+SOFTWARE = version("sequester")
 
 
 def run_of(key: str, outputs: Outputs | None, dataset: Dataset, *, sample: bool = False) -> Run:
@@ -44,7 +48,23 @@ def evidence(db: Session, submission: Submission, run: Run, plan: Plan) -> dict[
     return found or {None: store().load(run.outputs or "", Detections)}
 
 
-def score_of(key: str, cells: list[Measured], unchanged: float | None) -> Score:
+def provenance(db: Session, submission: Submission, run: Run, plan: Plan) -> Provenance:
+    judges = []
+    for name, key in progress.evidence_keys(submission, run, plan).items():
+        stored, content = db.get_one(StoredEvidence, key), plan.judges[name].key if name in plan.judges else None
+        judges.append(JudgeUsed(name=name, content=content, device=stored.device, software=stored.software))
+    return Provenance(
+        image=submission.image and submission.image.digest,
+        device=run.device,
+        images=plan.dataset.images,
+        truth=plan.dataset.truth,
+        judges=judges,
+        metrics=plan.track.all_metrics,
+        software=SOFTWARE,
+    )
+
+
+def score_of(key: str, cells: list[Measured], unchanged: float | None, made_by: Provenance) -> Score:
     """Curves are kept apart, as a board reads every entry's cells and no curve."""
     return Score(
         key=key,
@@ -52,7 +72,17 @@ def score_of(key: str, cells: list[Measured], unchanged: float | None) -> Score:
         measured=store().save([replace(cell, curves={}) for cell in cells]),
         curves=store().save([replace(cell, resamples=None) for cell in cells]),
         unchanged=unchanged,
+        provenance=made_by.model_dump(),
     )
+
+
+def add_score(db: Session, submission: Submission, score: Score) -> None:
+    """Plans that differ only in their secret judges share a public score, so it may be there already."""
+    same = {"submission_id": submission.id, "key": score.key}
+    db.execute(delete(Score).filter_by(**same).where(Score.failure.is_not(None)))
+    if not db.scalar(select(Score.id).filter_by(**same)):
+        score.submission_id = submission.id
+        db.add(score)
 
 
 class SharedCache:

@@ -5,6 +5,7 @@ from pydantic import BaseModel, Field, StringConstraints, model_validator
 
 from sequester.infra.http import Body
 from sequester.registry.schemas import UploadName
+from sequester.scoring.split import Part
 from sequester.spec.base import Text, Title
 from sequester.submissions.models import Sanction
 
@@ -112,12 +113,33 @@ class SubmissionSummary(BaseModel):
     sanction: SanctionView | None  # its own, or else its team's
     retry_of: int | None
     cells: list[Cell] | None  # none until it is scored, and while that is sealed
+    part: Part | None  # which the cells are of, where the dataset is split
     twin: int | None  # for organizers: another team's submission with the same image or outputs
+
+
+class JudgeUsed(BaseModel):
+    name: str
+    content: str | None  # hashes its settings and files. A built-in judge has none
+    device: str
+    software: str
+
+
+class Provenance(BaseModel):
+    """What made a score. The hashes of data and judges are null for as long as the details are withheld."""
+
+    image: str | None  # the container image's digest
+    device: str | None  # that the entry ran on. A prediction file has none
+    images: str | None
+    truth: str | None
+    judges: list[JudgeUsed]
+    metrics: list[str]
+    software: str  # the version of Sequester that computed the metrics
 
 
 class SubmissionView(SubmissionSummary):
     waiting: Waiting | None
     runs: list[RunView]
+    provenance: Provenance | None
 
 
 class CellDetails(Cell):

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from sequester.accounts import service as accounts
 from sequester.accounts.models import User
 from sequester.challenges.models import Phase
+from sequester.challenges.plan import Plan
 from sequester.errors import Failure, Forbidden, NotFound
 from sequester.infra import jobs, workers
 from sequester.infra.blobs import store
@@ -19,6 +20,7 @@ from sequester.submissions.schemas import (
     Cell,
     CellDetails,
     Details,
+    Provenance,
     RunView,
     SanctionView,
     SubmissionSummary,
@@ -49,14 +51,17 @@ class Sight:
     details: bool  # classes, curves, the unchanged share, times
     logs: bool  # and anything else that the container chose freely
     twin: bool
+    partial: bool  # only the public part, and no secret judge
+    plan: Plan  # whose scores, board and judges it sees
 
 
 def sight(viewer: Viewer, phase: Phase, team_id: int | None = None) -> Sight:
     """With no team, what the viewer may see of the phase's board."""
     if viewer.organizes:
-        return Sight(submission=True, cells=True, details=True, logs=True, twin=True)
+        return Sight(submission=True, cells=True, details=True, logs=True, twin=True, partial=False, plan=phase.plan)
     own = team_id is not None and team_id == viewer.team_id
     release = phase.plan.dataset.release
+    partial = phase.plan.withholds and not phase.revealed_at
     return Sight(
         submission=own,
         cells=not phase.sealed,
@@ -64,6 +69,8 @@ def sight(viewer: Viewer, phase: Phase, team_id: int | None = None) -> Sight:
         # Entries run again on new images at once, but those are released only when the phase opens.
         logs=own and release != "nothing" and phase.state != "upcoming",
         twin=False,
+        partial=partial,
+        plan=phase.plan.public if partial else phase.plan,
     )
 
 
@@ -89,7 +96,7 @@ def page(db: Session, viewer: Viewer, phase: Phase, paging: Paging, *, baselines
 
 def summaries(db: Session, viewer: Viewer, submissions: Sequence[Submission]) -> list[SubmissionSummary]:
     """Of submissions that the viewer may know of, in a fixed number of queries."""
-    scores = _scores(db, submissions)
+    scores = _scores(db, viewer, submissions)
     own = Sanction.submission_id.in_([each.id for each in submissions])
     sanctions = db.scalars(select(Sanction).where(own | Sanction.team_id.in_({s.team_id for s in submissions})))
     on = {(each.submission_id, each.team_id): SanctionView.of(each) for each in sanctions}
@@ -107,10 +114,12 @@ def view(db: Session, viewer: Viewer, submission: Submission) -> SubmissionView:
     current = phase.plan.run_key if allowed.logs or allowed.details else None
     shown = [run for run in runs if run.sample or run.key == current or viewer.organizes]
     waiting = None if submission.status in FINAL else jobs.waiting(db, submission.subject)
+    score = _scores(db, viewer, [submission]).get(submission.id)
     return SubmissionView(
         **dict(summaries(db, viewer, [submission])[0]),
         waiting=waiting and Waiting(place=waiting[1], reason=workers.why_stuck(db, waiting[0])),
         runs=[_run_view(run, phase.plan.dataset.items, logs=run.sample or allowed.logs) for run in shown],
+        provenance=_provenance(score, allowed),
     )
 
 
@@ -121,15 +130,15 @@ def require_details(viewer: Viewer, phase: Phase) -> None:
 
 def details(db: Session, viewer: Viewer, submission: Submission) -> Details:
     require_details(viewer, submission.phase)
-    score = _scores(db, [submission]).get(submission.id)
+    score = _scores(db, viewer, [submission]).get(submission.id)
     if score is None or score.curves is None:
         raise NotFound(f"Submission {submission.id} has no score.")
     cells = store().load(score.curves, list[Measured])
     return Details(unchanged=score.unchanged, cells=[CellDetails.model_validate(asdict(cell)) for cell in cells])
 
 
-def _scores(db: Session, submissions: Sequence[Submission]) -> dict[int, Score]:
-    keys = {each.id: each.phase.plan.score_key for each in submissions if each.status == Status.SCORED}
+def _scores(db: Session, viewer: Viewer, submissions: Sequence[Submission]) -> dict[int, Score]:
+    keys = {each.id: sight(viewer, each.phase).plan.score_key for each in submissions if each.status == Status.SCORED}
     scores = db.scalars(select(Score).where(Score.submission_id.in_(keys), Score.key.in_(set(keys.values()))))
     return {score.submission_id: score for score in scores if score.key == keys[score.submission_id]}
 
@@ -162,8 +171,21 @@ def _summary(
         sanction=sanction,
         retry_of=submission.original_id,
         cells=cells,
+        part=allowed.plan.part,
         twin=submission.twin_id if allowed.twin else None,
     )
+
+
+def _provenance(score: Score | None, allowed: Sight) -> Provenance | None:
+    """An unsalted hash would let a team test its guesses at the images, the labels or a judge's weights."""
+    if score is None or score.provenance is None:
+        return None
+    made = Provenance.model_validate(score.provenance)
+    if not allowed.details:
+        made.images = made.truth = None
+        for judge in made.judges:
+            judge.content = None
+    return made
 
 
 def _run_view(run: Run, items: int, *, logs: bool) -> RunView:

@@ -23,12 +23,15 @@ class Recomputed:
     worth: float  # of one item
 
 
-def recompute(evidence: Mapping[str | None, Evidence], truth: Truth, own: Values) -> dict[Key, Recomputed]:
+def recompute(
+    evidence: Mapping[str | None, Evidence], truth: Truth, own: Values, only: reference.Items | None = None
+) -> dict[Key, Recomputed]:
     """`own` is what the scoring makes of this evidence. It stands in where there is no second implementation."""
     cells = {}
     for key, fast in own.items():
         judge, collection, metric = key
         items = {at for at, item in enumerate(truth.items) if collection in (ALL, item.collection)}
+        items = items if only is None else items.intersection(only)
         found = evidence.get(judge)
         value, method = (found and reference.value(metric, found, truth, items)) or (fast, "the metric's own code")
         cells[key] = Recomputed(value, method, one_items_worth(metric, found, truth, items) if found else 0)

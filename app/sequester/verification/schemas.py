@@ -2,6 +2,7 @@ from pydantic import BaseModel
 
 from sequester.infra.http import Body
 from sequester.infra.orders import OrderView
+from sequester.scoring.split import Part
 
 
 class NewVerification(Body):
@@ -19,6 +20,7 @@ class CheckedCell(BaseModel):
     tolerance: float
     method: str
     fault: str | None
+    part: Part | None = None  # where the dataset is split
 
 
 class Rerun(BaseModel):

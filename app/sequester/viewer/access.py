@@ -50,8 +50,9 @@ class Shown:
 
 def shown(db: Session, user: User | None, submission_id: int) -> Shown:
     viewer, submission = visibility.find(db, user, submission_id)
-    phase, plan = submission.phase, submission.phase.plan
+    phase = submission.phase
     allowed = visibility.sight(viewer, phase, submission.team_id)
+    plan = allowed.plan
     if not allowed.logs:
         raise Forbidden("This phase's images are not released, so only its organizers can look at outputs.")
     terms.require(db, viewer)
