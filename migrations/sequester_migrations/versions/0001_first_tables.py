@@ -29,6 +29,8 @@ def upgrade() -> None:
         "evidence",
         sa.Column("key", sa.String(), nullable=False),
         sa.Column("blob", sa.String(), nullable=False),
+        sa.Column("device", sa.String(), nullable=False),
+        sa.Column("software", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("key", name=op.f("pk_evidence")),
     )
     op.create_table(
@@ -204,12 +206,13 @@ def upgrade() -> None:
     op.create_table(
         "boards",
         sa.Column("plan_id", sa.Integer(), nullable=False),
+        sa.Column("partial", sa.Boolean(), nullable=False),
         sa.Column("version", sa.Integer(), nullable=False),
         sa.Column("pending", sa.Integer(), nullable=False),
         sa.Column("rows", sa.LargeBinary(), nullable=False),
         sa.Column("details", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(["plan_id"], ["plans.id"], name=op.f("fk_boards_plan_id")),
-        sa.PrimaryKeyConstraint("plan_id", name=op.f("pk_boards")),
+        sa.PrimaryKeyConstraint("plan_id", "partial", name=op.f("pk_boards")),
     )
     op.create_table(
         "events",
@@ -397,6 +400,20 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_tokens_user_id"), ["user_id"], unique=False)
 
     op.create_table(
+        "commitments",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("phase_id", sa.Integer(), nullable=False),
+        sa.Column("published_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("salt", sa.String(), nullable=False),
+        sa.Column("statement", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["phase_id"], ["phases.id"], name=op.f("fk_commitments_phase_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_commitments")),
+    )
+    with op.batch_alter_table("commitments", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_commitments_phase_id"), ["phase_id"], unique=False)
+
+    op.create_table(
         "drafts",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
@@ -547,6 +564,7 @@ def upgrade() -> None:
         sa.Column("failure", sa.String(), nullable=True),
         sa.Column("detail", sa.String(), nullable=False),
         sa.Column("log", sa.String(), nullable=True),
+        sa.Column("device", sa.String(), nullable=True),
         sa.Column("seconds", sa.Double(), nullable=True),
         sa.Column("peak_memory", sa.BigInteger(), nullable=True),
         sa.ForeignKeyConstraint(["submission_id"], ["submissions.id"], name=op.f("fk_runs_submission_id")),
@@ -587,6 +605,7 @@ def upgrade() -> None:
         sa.Column("cells", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("measured", sa.String(), nullable=True),
         sa.Column("curves", sa.String(), nullable=True),
+        sa.Column("provenance", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("unchanged", sa.Double(), nullable=True),
         sa.ForeignKeyConstraint(["submission_id"], ["submissions.id"], name=op.f("fk_scores_submission_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_scores")),
