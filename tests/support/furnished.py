@@ -4,14 +4,16 @@ from datetime import UTC, datetime
 
 import pytest
 
+from sequester.pinning import portable
 from tests.support.challenges import COPY, Small
+from tests.support.datasets import noise, write
 from tests.support.people import Person, secret_of
 from tests.support.pushing import Sender, new_layer
 from tests.support.servers import Server
 
 METRICS_TOKEN = "a-token-for-the-metrics-and-nothing-else"
 # These take away what other routes need, and so come last.
-LAST = ("/close", "/storage/prune", "/team/leave")
+LAST = ("/close", "/storage/prune", "/team/leave", "/reveal")
 READS = ("GET", "HEAD", "OPTIONS")
 
 
@@ -33,23 +35,27 @@ def offline(tmp_path_factory, engine, postgres):
 
 
 class Furnished(Small):
-    """`ids` fills in a route's path, and `mentions` its body. Whatever a team can own belongs to `sender`'s."""
+    """`ids` fills in a route's path. Whatever a team can own belongs to `sender`'s."""
 
     def __init__(self, server, folder):
         super().__init__(server, folder, items=6)
         closed = {"dataset": "photos", "results": "live", "closes": datetime.now(UTC)}
         rated = {"protocol": "ug2-2018-inspection", "baselines": ["gamma"], "phases": {"test": closed}}
-        self.apply(dataset={"release": "everything"}, tracks={"inspect": rated})
+        write(folder, {f"kept/{name}.png": noise(100 + at) for at, name in enumerate(self.names)})
+        split = {"phases": {"test": {"dataset": "kept", "private_share": 0.5}}}
+        self.apply(
+            dataset={"release": "everything"},
+            datasets={"kept": {"format": "voc", "images": "kept", "truth": "labels"}},
+            tracks={"inspect": rated, "detect": split},
+        )
         self.path, self.sender = f"/challenges/{self.slug}", Sender(self)
         self.ids = {"challenge": self.slug, "track": "restore", "phase": "test", "dataset": "photos"}
         self.ids |= self._of_the_team() | self._of_the_organizers()
-        image = self.sender.client.image(self.slug, "model:latest")["digest"]
-        self.mentions = {key: self.ids[key] for key in ("challenge", "submission", "link")}
-        self.mentions |= {"team": "Rival", "image": image, "tracks": ["restore"]}
 
     def _of_the_team(self):
         team, layer = self.sender.client, new_layer()
-        entry = self.enter(team, self.restore, COPY)
+        self.own_image = team.send_image(self.slug, self.image(COPY))
+        entry = team.wait(team.submit(self.restore, name="entry", external_data="none", image=self.own_image)["id"])
         manifest = self.sender.manifest([layer])
         self.sender.put_manifest(manifest, "latest").raise_for_status()
         return {
@@ -78,6 +84,8 @@ class Furnished(Small):
         spare = self.team("Spare").get(f"{self.path}/team")
         application = self.edit(title="Another title").upload()
         assert admin.get(f"{self.path}/reports/{report}", wait=60)["status"] != "waiting"
+        self.definition = application.spec.with_sources(portable).model_dump(mode="json")
+        self.sources = application.ids
         return {
             "team": spare["id"],
             "member": spare["members"][0]["id"],
