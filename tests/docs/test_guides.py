@@ -46,7 +46,7 @@ def test_the_guides_lead_from_first_start_to_the_report(tmp_path, engine):
         follow((ROOT / "docs/teams.md").read_text(), server, team, typed=member.token)
         assert (team / "validation.zip").exists()
         (sent,) = member.pages("/challenges/haze/tracks/enhance/phases/final/submissions")
-        assert (sent["status"], bool(sent["cells"])) == ("scored", False)
+        assert "scored. Its score is sealed" in server.run("status", sent["id"], token=member.token).stderr
 
         printed = follow(after.replace(" ID\n", f" {sent['id']}\n"), server, organizer)
         assert "Night Owls" in printed

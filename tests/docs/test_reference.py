@@ -73,12 +73,12 @@ def completed(example):
     """A whole challenge around an example that shows only some of its tables."""
     if "slug" in example:
         return example
-    phases = {"test": {"dataset": "photos"}}
+    phases = {"test": {"dataset": "test"}}
     tracks = {
         "enhance": {"protocol": "ug2-2019-detection", "judges": ["yunet"], "phases": phases},
         "detect": {"protocol": "ug2-2019-poor-visibility", "phases": phases},
     }
-    datasets = {"photos": {"format": "voc", "images": "images", "truth": "labels"}}
+    datasets = {"test": {"format": "voc", "images": "images", "truth": "labels"}}
     judges = {"yunet": {"kind": "yunet", "weights": "yunet.onnx"}}
     return merged({"slug": "c", "title": "C", "datasets": datasets, "judges": judges, "tracks": tracks}, example)
 

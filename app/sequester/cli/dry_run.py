@@ -77,7 +77,7 @@ def _counts(part: Statistics) -> dict[str, int]:
         {"items": part.items, "groups": part.groups, "sequences": part.sequences}
         | {f"class {name}": count for name, count in part.classes.items() if count}
         | {f"boxes of {span(each)} px": each.count for each in part.box_sizes if each.count}
-        | {f"images with {span(each)} boxes": each.count for each in part.boxes_per_image if each.count}
+        | {f"images with a box count of {span(each)}": each.count for each in part.boxes_per_image if each.count}
     )
 
 

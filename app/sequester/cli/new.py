@@ -23,7 +23,7 @@ def challenge(
     """Write a commented challenge file with every track of one year."""
     file = path if path.suffix.lower() == ".toml" else path / "challenge.toml"
     _create({file: (KITS / f"{year}.toml").read_bytes()})
-    say(f"Wrote {file}. Point its paths at your data, then check it with `sequester apply --dry-run`.")
+    say(f"Wrote {file}. Point its paths at your data, then check it with `sequester apply {file} --dry-run`.")
 
 
 @app.command()

@@ -86,6 +86,9 @@ def submit(
 
     if (what is None) == (base is None) or bool(base) != bool(add):
         raise Refusal("Give either WHAT (an image or predictions), or both --base and --add.")
+    if base and not command:
+        # A bare `python` exits with 0, which on a detector track would be scored as finding nothing.
+        raise Refusal('With --base, say what to run, as in --command "python3 run.py".')
     if outputs and not sample_only:
         raise Refusal("--outputs saves what the sample run wrote. Pass --sample-only too.")
     prepare_folder(outputs)
@@ -158,9 +161,14 @@ def _report(submission: dict[str, Any], as_json: bool) -> None:
         if run["projected_seconds"]:
             say(f"At that pace, a full run would take {timedelta(seconds=math.ceil(run['projected_seconds']))}.")
     elif submission["status"] == "scored" and submission["cells"] is None:
-        say(f"{_state(submission)} {submission['advice'] or 'Its score is sealed, or is being computed again.'}")
+        say(f"{_state(submission)} {submission['advice'] or _why_no_score(submission)}")
     else:
         say(_state(submission))
+
+
+def _why_no_score(submission: dict[str, Any]) -> str:
+    sealed = connect().phase(submission["phase"])["sealed"]
+    return "Its score is sealed until the organizers reveal it." if sealed else "Its score is being computed again."
 
 
 def submissions(phase: PhaseName, as_json: Json = False) -> None:

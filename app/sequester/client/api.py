@@ -146,6 +146,13 @@ class Client(Connection):
     def retire(self, phase: str, name: str) -> None:
         self.post(f"{Place.of(phase).path}/retire", {"name": name})
 
+    def phase(self, phase: str) -> Json:
+        place = Place.of(phase)
+        for each in self.get(challenge_path(place.challenge))["phases"]:
+            if (each["track"], each["name"]) == (place.track, place.phase):
+                return dict(each)
+        raise Refusal(f"{place.challenge} has no phase {place.track}/{place.phase}. Its page lists them.")
+
     def quota(self, phase: str) -> Json:
         return dict(self.get(f"{Place.of(phase).path}/quota"))
 
