@@ -73,13 +73,16 @@ def completed(example):
     """A whole challenge around an example that shows only some of its tables."""
     if "slug" in example:
         return example
-    phases = {"test": {"dataset": "test"}}
+    phases = {"test": {"dataset": "photos"}}
     tracks = {
         "enhance": {"protocol": "ug2-2019-detection", "judges": ["yunet"], "phases": phases},
         "detect": {"protocol": "ug2-2019-poor-visibility", "phases": phases},
     }
-    datasets = {"test": {"format": "voc", "images": "images", "truth": "labels"}}
-    judges = {"yunet": {"kind": "yunet", "weights": "yunet.onnx"}}
+    datasets = {"photos": {"format": "voc", "images": "images", "truth": "labels"}}
+    if "datasets" not in example:
+        datasets["test"] = datasets["photos"]
+    names = {"yunet", "yolov3", "detr"} - set(example.get("judges", ()))
+    judges = {name: {"kind": "yunet", "weights": "yunet.onnx"} for name in names}
     return merged({"slug": "c", "title": "C", "datasets": datasets, "judges": judges, "tracks": tracks}, example)
 
 
