@@ -10,7 +10,8 @@ from sqlalchemy.orm import Session
 from sequester.challenges.plan import Plan
 from sequester.formats.pictures import decode
 from sequester.infra.database import transaction
-from sequester.leaderboards import service as leaderboards
+from sequester.leaderboards import standings
+from sequester.leaderboards.models import Board
 from sequester.pinning import materialized
 from sequester.registry import service as registry
 from sequester.scoring.classes import renamed
@@ -20,7 +21,6 @@ from sequester.sources import service as sources
 from sequester.spec.metrics import CHARTS, REFERENCE
 from sequester.submissions import progress, records
 from sequester.submissions.models import Run, Score, Submission
-from sequester.teams.roles import Viewer
 from sequester.values import Dataset, Detections, Evidence, ItemValues, Outputs, Picture, Truth
 from sequester.verification import comparison, reference
 from sequester.verification import service as verifications
@@ -101,7 +101,7 @@ def _stored(db: Session, submission: Submission, public: bool) -> _Stored:
     phase = submission.phase
     plan = phase.plan.public if public else phase.plan
     cells = db.scalar(select(Score.cells).filter_by(submission_id=submission.id, key=plan.score_key)) or []
-    rows = leaderboards.board(db, Viewer(phase.challenge, organizes=True), phase, public=public).rows
+    rows = standings.rows_of(db.get(Board, (phase.current_id, public)))
     shown = [cell for row in rows if row.submission == submission.id for cell in row.cells]
     return _Stored(
         plan,

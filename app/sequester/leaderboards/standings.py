@@ -50,6 +50,11 @@ def publish(db: Session, phase: Phase, computed: Computed) -> None:
         progress.board_changed(db, phase)
 
 
+def rows_of(board: Board | None) -> list[Row]:
+    """As they are stored, with no cache between."""
+    return msgspec.json.decode(board.rows, type=list[Row]) if board else []
+
+
 def _board(db: Session, phase: Phase, stored: StoredPlan, plan: Plan, counted: list[Submission]) -> Board:
     submissions = {each.id: each for each in counted if not each.built_in or each.name in plan.track.all_baselines}
     of_plan = select(Score).where(Score.submission_id.in_(submissions), Score.key == plan.score_key)

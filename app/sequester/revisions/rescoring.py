@@ -1,14 +1,13 @@
 """Scores a phase's submissions under another plan, at no cost in quota, and tells how the ranks would move."""
 
-import msgspec
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from sequester.challenges import service as challenges
 from sequester.challenges.models import Challenge, Phase, StoredPlan
 from sequester.infra import jobs
+from sequester.leaderboards import standings
 from sequester.leaderboards.models import Board
-from sequester.leaderboards.schemas import Row
 from sequester.revisions.models import Revision
 from sequester.revisions.schemas import Move, RevisionView
 from sequester.submissions import progress
@@ -84,5 +83,4 @@ def view(db: Session, challenge: Challenge, revision: Revision) -> RevisionView:
 
 
 def _ranks(board: Board | None) -> dict[str, int | None]:
-    rows = msgspec.json.decode(board.rows, type=list[Row]) if board else []
-    return {row.team: row.rank for row in rows if row.team}
+    return {row.team: row.rank for row in standings.rows_of(board) if row.team}

@@ -148,7 +148,7 @@ def _summary(
 ) -> SubmissionSummary:
     allowed = sight(viewer, submission.phase, submission.team_id)
     decimals = submission.phase.plan.track.decimals
-    failure = submission.failure or (score and score.failure)
+    failure = submission.failure or (score.failure if score else None)
     cells = None
     if score and allowed.cells and not failure:
         cells = [Cell(**c | {"value": c["value"] and round(c["value"], decimals)}) for c in score.cells]
@@ -167,7 +167,7 @@ def _summary(
         retired=submission.retired,
         status=submission.status,
         failure=failure,
-        advice=" ".join(filter(None, [advice, sanction and sanction.notice])) or None,
+        advice=" ".join(filter(None, [advice, sanction.notice if sanction else None])) or None,
         sanction=sanction,
         retry_of=submission.original_id,
         cells=cells,
