@@ -5,7 +5,6 @@ from fastapi import APIRouter, Request, Response
 from sequester.announcements import service as announcements
 from sequester.challenges import service as challenges
 from sequester.commitments import service as commitments
-from sequester.infra import workers
 from sequester.infra.http import Db, Name, Paged
 from sequester.teams.roles import Anyone, Organizing
 from sequester_web.prose import prose
@@ -30,7 +29,6 @@ def challenge_page(request: Request, challenge: Name, viewer: Anyone, db: Db, pa
         spec=found.spec,
         commitments={(p.track, p.name): commitments.published(db, p) for p in challenges.phases(db, found)},
         announcements=announcements.page(db, found, paging),
-        hardware=sorted({worker.hardware for worker in workers.alive(db) if worker.hardware}),
         prose=prose,
     )
 

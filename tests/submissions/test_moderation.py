@@ -140,3 +140,13 @@ def test_only_this_challenges_organizers_moderate(small, tmp_path):
         small.server.admin.post(other, {"kind": "hidden", "reason": "x", "submission": sent["id"]})
     with pytest.raises(Refusal, match="has no sanction"):
         small.server.admin.request("DELETE", f"{other}/{sanction['id']}")
+
+
+def test_a_retry_wins_the_tie_that_its_original_would_have_won(small):
+    first, second = small.apply(**OPEN).team("First"), small.team("Second")
+    failed = small.predict(first)
+    small.predict(second)
+    fail(small, failed)
+    admin = small.server.admin
+    admin.wait(admin.post(f"/submissions/{failed['id']}/retry")["id"])
+    assert [team for team, _ in board(small)] == ["First", "Second"]

@@ -1,11 +1,9 @@
 """The jobs of a draft: unpacking an upload, and turning its tables into sources."""
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import msgspec
-from sqlalchemy import update
 from sqlalchemy.orm import Session
 
 from sequester.accounts.models import User
@@ -28,11 +26,11 @@ from sequester.sources.schemas import NewDataset, NewJudge
 from sequester.spec.datasets import DatasetSpec
 from sequester.spec.judges import JudgeSpec
 from sequester.teams.roles import Viewer
-from sequester_worker.mailing import Leased
+from sequester_worker.work import Work
 
 
 @contextmanager
-def _working(work: Leased, draft_id: int) -> Iterator[Draft]:
+def _working(work: Work, draft_id: int) -> Iterator[Draft]:
     """A refusal ends the job, and is kept for the organizer to read."""
     with transaction() as db:
         jobs.renew(db, work.lease)
@@ -44,13 +42,13 @@ def _working(work: Leased, draft_id: int) -> Iterator[Draft]:
             fresh.problem = str(refusal)
 
 
-def _check_attempts(work: Leased) -> None:
-    if work.lease.attempt > settings().max_attempts:
+def _check_attempts(work: Work) -> None:
+    if work.exhausted:
         raise Refusal("The server failed. Its operator will find the cause in the worker's log.")
 
 
 @contextmanager
-def _finishing(work: Leased, draft: Draft) -> Iterator[tuple[Session, Viewer, Draft]]:
+def _finishing(work: Work, draft: Draft) -> Iterator[tuple[Session, Viewer, Draft]]:
     with transaction() as db:
         lock(db, challenge := db.get_one(Challenge, draft.challenge_id))
         jobs.finish(db, work.lease)
@@ -62,28 +60,14 @@ def _finishing(work: Leased, draft: Draft) -> Iterator[tuple[Session, Viewer, Dr
         yield db, viewer, fresh
 
 
-def _reporter(work: Leased, draft: Draft) -> Callable[[int, int], None]:
-    last = 0.0
-
-    def report(done: int, total: int) -> None:
-        nonlocal last
-        if time.monotonic() - last > 0.5:
-            last = time.monotonic()
-            with transaction() as db:
-                jobs.renew(db, work.lease)
-                db.execute(update(Draft).filter_by(id=draft.id).values(done=done, total=total))
-
-    return report
-
-
-def unpack(work: Leased, draft_id: int, archive: str, into: str | None) -> None:
+def unpack(work: Work, draft_id: int, archive: str, into: str | None) -> None:
     """Each top name of the upload replaces that of an earlier one, so that corrected labels leave no old file."""
     with _working(work, draft_id) as draft:
         _check_attempts(work)
         with archives.opened(store().path(archive)) as members:
             archives.check(members, settings().max_upload)
             storage.require_disk(sum(member.size for member in members))
-            blobs = archives.stored(members, store(), _reporter(work, draft))
+            blobs = archives.stored(members, store(), work.reporter(draft))
         sizes = {blobs[member.name]: member.size for member in members}
         new = archives.arranged(blobs, into)
         if any(name.partition("/")[0] == files.CURRENT for name in new):
@@ -113,7 +97,7 @@ def _put_listing(listing: files.Tree, sizes: dict[str, int]) -> str:
     return blob
 
 
-def check(work: Leased, draft_id: int) -> None:
+def check(work: Work, draft_id: int) -> None:
     with _working(work, draft_id) as draft:
         _check_attempts(work)
         with transaction() as db:

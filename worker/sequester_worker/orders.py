@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from sqlalchemy import update
 
@@ -11,18 +11,15 @@ from sequester.errors import Refusal, Unavailable
 from sequester.infra import jobs
 from sequester.infra.database import transaction
 from sequester.infra.orders import Order
-from sequester.infra.settings import settings
 from sequester.reports.models import Report
 from sequester.verification.models import Verification
-
-if TYPE_CHECKING:
-    from sequester_worker.tasks import Work
+from sequester_worker.work import Work
 
 AnOrder = TypeVar("AnOrder", bound=Order)
-GIVEN_UP = "The server failed at it more than once. Its operator will find the cause in the worker's log."
+GIVEN_UP = "The server failed at it. Its operator will find the cause in the worker's log."
 
 
-def report(work: "Work", order_id: int) -> None:
+def report(work: Work, order_id: int) -> None:
     def zipped(ordered: Report) -> dict[str, Any]:
         from sequester.reports.building import build
         from sequester.reports.gathering import gather
@@ -40,7 +37,7 @@ def report(work: "Work", order_id: int) -> None:
     _fulfil(work, Report, order_id, zipped)
 
 
-def verify(work: "Work", order_id: int) -> None:
+def verify(work: Work, order_id: int) -> None:
     def findings(verification: Verification) -> dict[str, Any]:
         from sequester_worker import verifying
 
@@ -49,12 +46,11 @@ def verify(work: "Work", order_id: int) -> None:
     _fulfil(work, Verification, order_id, findings)
 
 
-def _fulfil(work: "Work", table: type[AnOrder], order_id: int, make: Callable[[AnOrder], dict[str, Any]]) -> None:
+def _fulfil(work: Work, table: type[AnOrder], order_id: int, make: Callable[[AnOrder], dict[str, Any]]) -> None:
     with transaction() as db:
         order = db.get_one(table, order_id)
     try:
-        # The last attempt only gives the reason, so that there is one even where the work kills its worker.
-        if work.lease.counted >= max(settings().max_attempts, 2):
+        if work.exhausted:
             raise Refusal(GIVEN_UP)
         values = make(order) | {"status": "ready"}
     except Unavailable:

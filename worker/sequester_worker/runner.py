@@ -22,6 +22,7 @@ from sequester_worker import gpus, tasks
 from sequester_worker.pipeline import Bench
 from sequester_worker.readiness import Readiness
 from sequester_worker.sandbox.host import LowDisk
+from sequester_worker.work import Work
 
 log = logging.getLogger(__name__)
 
@@ -91,7 +92,7 @@ class Runner:
         bench = Bench(store(), WatchedCache(lost), settings().folder("models"), self.ready.device, self.ready.host)
         try:
             with suppress(jobs.LeaseLost):
-                self._attempt(tasks.Work(lease, bench, lost.is_set))
+                self._attempt(Work(lease, bench, lost.is_set))
         finally:
             self.held = None
         return True
@@ -101,7 +102,7 @@ class Runner:
         recent = time.monotonic() - self.last_beat < settings().lease_seconds / 2
         return recent and self.last_beat - self.in_touch_since > settings().lease_seconds / 2
 
-    def _attempt(self, work: tasks.Work) -> None:
+    def _attempt(self, work: Work) -> None:
         lease, started = work.lease, time.monotonic()
         about = {"job": lease.id, "kind": lease.kind, "attempt": lease.counted, "worker": self.name}
         about |= {name: value for name, value in lease.arguments.items() if name.endswith("_id")}
@@ -109,7 +110,7 @@ class Runner:
             if lease.attempt > 1:
                 self.ready.sweep()
             with store().in_use():
-                if lease.counted > settings().max_attempts and lease.kind not in tasks.NEVER_GIVEN_UP:
+                if work.exhausted and lease.kind not in tasks.NEVER_GIVEN_UP:
                     log.error("Giving up a job", extra=about)
                     tasks.give_up(work)
                 else:

@@ -1,9 +1,7 @@
 """One function for each kind of job. Each reads what it needs, works with no transaction open, and then writes."""
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import update
@@ -31,28 +29,24 @@ from sequester_worker import drafting, mailing, orders, pipeline
 from sequester_worker.judges.load import forget
 from sequester_worker.judges.model import Judge
 from sequester_worker.sandbox.run import Container, Result
+from sequester_worker.work import Work
 
 
-@dataclass(frozen=True)
-class Work:
-    lease: jobs.Lease
-    bench: pipeline.Bench
-    lost: Callable[[], bool]  # whether the job was cancelled or taken over
+@contextmanager
+def _finishing(work: Work, phase_id: int) -> Iterator[tuple[Session, Phase]]:
+    """The transaction that ends the job. The phase is always locked before the job, so none can deadlock."""
+    with transaction() as db:
+        lock(db, phase := db.get_one(Phase, phase_id))
+        jobs.finish(db, work.lease)
+        yield db, phase
 
-    @contextmanager
-    def finishing(self, phase_id: int) -> Iterator[tuple[Session, Phase]]:
-        """The transaction that ends the job. The phase is always locked before the job, so none can deadlock."""
-        with transaction() as db:
-            lock(db, phase := db.get_one(Phase, phase_id))
-            jobs.finish(db, self.lease)
-            yield db, phase
 
-    @contextmanager
-    def recording(self, submission: Submission) -> Iterator[tuple[Session, Submission]]:
-        with self.finishing(submission.phase_id) as (db, _):
-            fresh = db.get_one(Submission, submission.id)
-            yield db, fresh
-            progress.advance(db, fresh)
+@contextmanager
+def _recording(work: Work, submission: Submission) -> Iterator[tuple[Session, Submission]]:
+    with _finishing(work, submission.phase_id) as (db, _):
+        fresh = db.get_one(Submission, submission.id)
+        yield db, fresh
+        progress.advance(db, fresh)
 
 
 def _begin(work: Work, submission_id: int, plan_id: int, status: Status) -> tuple[Submission, Plan]:
@@ -79,7 +73,7 @@ def _record_run(work: Work, submission: Submission, plan: Plan, run: Run, result
     run.detail = result.detail.replace("\0", "").encode(errors="replace").decode()
     run.device = work.bench.device if plan.track.gpu and submission.image_id else "cpu"
     run.log = work.bench.store.save(result.log) if result.log else None
-    with work.recording(submission) as (db, fresh):
+    with _recording(work, submission) as (db, fresh):
         records.add_run(db, fresh, run)
 
 
@@ -113,7 +107,7 @@ def judge(work: Work, submission_id: int, plan_id: int) -> None:
         with transaction() as db:
             jobs.renew(db, work.lease)
             insert_new(db, StoredEvidence, [{"key": key, "blob": blob, "device": device, "software": records.SOFTWARE}])
-    with work.recording(submission):
+    with _recording(work, submission):
         pass
 
 
@@ -137,7 +131,7 @@ def score(work: Work, submission_id: int, plan_id: int) -> None:
         known = {name: found for name, found in evidence.items() if name is None or name in each.track.all_judges}
         cells = pipeline.score(known, truth, each.track, specs, each.scored_items(truth))
         scores.append(records.score_of(each.score_key, cells, made.unchanged, made_by))
-    with work.recording(submission) as (db, _):
+    with _recording(work, submission) as (db, _):
         for scored in scores:
             records.add_score(db, submission, scored)
 
@@ -145,18 +139,18 @@ def score(work: Work, submission_id: int, plan_id: int) -> None:
 def update_standings(work: Work, phase_id: int) -> None:
     with transaction() as db:
         computed = standings.compute(db, db.get_one(Phase, phase_id))
-    with work.finishing(phase_id) as (db, phase):
+    with _finishing(work, phase_id) as (db, phase):
         standings.publish(db, phase, computed)
 
 
 def rescore(work: Work, phase_id: int, plan_id: int, after: int) -> None:
-    with work.finishing(phase_id) as (db, phase):
+    with _finishing(work, phase_id) as (db, phase):
         plans.pin_ratings(db, phase)  # a study may have closed while a revision was being made
         rescoring.next_batch(db, phase, db.get_one(StoredPlan, plan_id), after)
 
 
 def publish_ratings(work: Work, phase_id: int) -> None:
-    with work.finishing(phase_id) as (db, phase):
+    with _finishing(work, phase_id) as (db, phase):
         plans.pin_ratings(db, phase)
 
 
@@ -167,7 +161,7 @@ def prepare(work: Work, source_id: int) -> None:
     try:
         with materialized(sources.spec_of(source), sources.listing(source.files), work.bench.store) as spec:
             if isinstance(spec, DatasetSpec):
-                facts = sources.dataset_facts(import_dataset(spec, work.bench.store, _reporter(source_id)))
+                facts = sources.dataset_facts(import_dataset(spec, work.bench.store, work.reporter(source)))
             else:
                 model = work.bench.load(spec, source.key)
                 facts = {"classes": model.classes}
@@ -178,19 +172,6 @@ def prepare(work: Work, source_id: int) -> None:
         _settle(work, source_id, status="failed", problem=str(refusal))
     else:
         _settle(work, source_id, status="ready", facts=facts)
-
-
-def _reporter(source_id: int) -> Callable[[int, int], None]:
-    last = 0.0
-
-    def report(done: int, total: int) -> None:
-        nonlocal last
-        if time.monotonic() - last > 0.5:
-            last = time.monotonic()
-            with transaction() as db:
-                db.execute(update(Source).filter_by(id=source_id).values(done=done, total=total))
-
-    return report
 
 
 def _settle(work: Work, source_id: int, **values: Any) -> None:
@@ -208,7 +189,7 @@ def give_up(work: Work) -> None:
         return
     with transaction() as db:
         phase_id = db.get_one(Submission, arguments["submission_id"]).phase_id
-    with work.finishing(phase_id) as (db, _):
+    with _finishing(work, phase_id) as (db, _):
         submission = db.get_one(Submission, arguments["submission_id"])
         progress.give_up(db, submission, db.get_one(StoredPlan, arguments["plan_id"]).plan, Failure.PLATFORM)
 

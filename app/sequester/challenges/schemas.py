@@ -29,5 +29,7 @@ class PhaseView(BaseModel):
 
 class ChallengeView(ChallengeSummary):
     description: str
+    rules: str
+    hardware: list[str]  # the workers' GPUs and CUDA versions
     tracks: dict[str, TrackSpec]
     phases: list[PhaseView]

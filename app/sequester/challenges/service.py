@@ -8,6 +8,7 @@ from sequester.audit import service as audit
 from sequester.challenges.models import Challenge, Organizer, Phase
 from sequester.challenges.schemas import ChallengeSummary, ChallengeView, PhaseView
 from sequester.errors import Conflict, Forbidden, NotFound
+from sequester.infra import workers
 from sequester.infra.blobs import store
 from sequester.infra.database import insert_new, lock, now
 from sequester.infra.http import Page, Paging
@@ -118,6 +119,8 @@ def view(db: Session, challenge: Challenge) -> ChallengeView:
         slug=spec.slug,
         title=spec.title,
         description=spec.description,
+        rules=spec.rules,
+        hardware=sorted({worker.hardware for worker in workers.alive(db) if worker.hardware}),
         tracks={name: track if name in revealed else track.public for name, track in spec.tracks.items()},
         phases=[phase_view(each) for each in all_phases],
     )

@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from typing import Annotated, Any, Generic, TypeVar
 
-from fastapi import Depends, Path, Query, Request
+from fastapi import Depends, Path, Query, Request, Response
 from pydantic import BaseModel, ConfigDict
 from sqlalchemy import Select
 from sqlalchemy.orm import Session
@@ -54,6 +54,10 @@ async def until(done: Callable[[Session], bool], seconds: float) -> None:
     start = time.monotonic()
     while (waited := time.monotonic() - start) < seconds and not await in_transaction(done):
         await asyncio.sleep(min(max(waited / 20, 0.008), 0.5))
+
+
+def csv_download(content: bytes, name: str) -> Response:
+    return Response(content, media_type="text/csv", headers={"Content-Disposition": f'attachment; filename="{name}"'})
 
 
 class Page(BaseModel, Generic[T]):

@@ -8,7 +8,7 @@ from sequester.accounts.api import Credential
 from sequester.challenges import service as challenges
 from sequester.challenges.api import PHASE
 from sequester.challenges.schemas import PhaseView
-from sequester.infra.http import Db, Name, in_transaction
+from sequester.infra.http import Db, Name, csv_download, in_transaction
 from sequester.leaderboards import service as leaderboards
 from sequester.leaderboards.history import history
 from sequester.leaderboards.moves import moves
@@ -54,9 +54,8 @@ async def get_leaderboard(
 def get_leaderboard_as_csv(
     viewer: Anyone, phase: ThePhase, db: Db, outside_data: Side = None, public: Public = False
 ) -> Response:
-    text = as_csv(leaderboards.board(db, viewer, phase, outside_data, public=public))
-    headers = {"Content-Disposition": f'attachment; filename="{phase.path.replace("/", "-")}.csv"'}
-    return Response(text.encode("utf-8-sig"), headers=headers, media_type="text/csv")  # Excel needs the mark
+    board = leaderboards.board(db, viewer, phase, outside_data, public=public)
+    return csv_download(as_csv(board), f"{phase.path.replace('/', '-')}.csv")
 
 
 @router.get("/leaderboard/winners")

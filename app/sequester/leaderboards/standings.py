@@ -60,14 +60,14 @@ def _board(db: Session, phase: Phase, stored: StoredPlan, plan: Plan, counted: l
     of_plan = select(Score).where(Score.submission_id.in_(submissions), Score.key == plan.score_key)
     scores = {score.submission_id: score for score in db.scalars(of_plan)}
     lines = {
-        entry.key: entry
+        entry.key: (entry, number)
         for number, score in scores.items()
         if score.measured
         for entry in _lines(submissions[number], _measured(score.measured), plan)
     }
     rows, details = [], []
-    for standing in rank(list(lines.values()), plan.track):
-        entry = lines[standing.key]
+    for standing in rank([entry for entry, _ in lines.values()], plan.track):
+        entry, number = lines[standing.key]
         rows.append(
             Row(
                 rank=standing.rank,
@@ -78,12 +78,12 @@ def _board(db: Session, phase: Phase, stored: StoredPlan, plan: Plan, counted: l
                 points=standing.points,
                 reference=standing.reference,
                 indistinguishable=standing.indistinguishable,
-                external_data=submissions[entry.order].external_data,
-                submission=entry.order,
+                external_data=submissions[number].external_data,
+                submission=number,
             )
         )
         classes = [ClassValues(cell.judge, cell.collection, cell.metric, cell.per_class) for cell in entry.cells]
-        details.append(RowDetails(entry.team, entry.name, scores[entry.order].unchanged, classes))
+        details.append(RowDetails(entry.team, entry.name, scores[number].unchanged, classes))
     return Board(
         plan_id=stored.id,
         partial=plan.score_key != stored.plan.score_key,
@@ -103,8 +103,8 @@ def _lines(submission: Submission, cells: list[Measured], plan: Plan) -> Iterato
     """On a detector track a built-in baseline has a line for each judge that follows it."""
     team = submission.team.name if submission.team else None
     if not (submission.built_in and plan.track.outputs == "boxes"):
-        yield Entry(str(submission.id), team, submission.name, submission.id, cells)
+        yield Entry(str(submission.id), team, submission.name, submission.order, cells)
         return
     for judge in plan.track.baseline_judges:
         own = [cell for cell in cells if cell.judge == judge]
-        yield Entry(f"{submission.id}/{judge}", None, f"{submission.name}+{judge}", submission.id, own)
+        yield Entry(f"{submission.id}/{judge}", None, f"{submission.name}+{judge}", submission.order, own)

@@ -1,11 +1,10 @@
 """Arranges a board's cells in tables, for the page, the terminal and CSV alike."""
 
-import csv
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from sequester.formats.spreadsheets import csv_bytes
 from sequester.leaderboards.schemas import Row
 from sequester.leaderboards.views import BoardView
 from sequester.scoring.standings import Published
@@ -74,9 +73,9 @@ def doing_nothing(board: BoardView) -> str:
     return "doing nothing" if board.outputs == "images" else "the baseline"
 
 
-def as_csv(board: BoardView) -> str:
-    """A line for each entry. Text that a spreadsheet would run as a formula starts with an apostrophe."""
-    columns, file = columns_of(board), io.StringIO()
+def as_csv(board: BoardView) -> bytes:
+    """A line for each entry."""
+    columns = columns_of(board)
     lines: list[Sequence[object]] = [
         ["rank", "best rank", "worst rank", "team", "name", "points", "outside data", "indistinguishable"]
         + [
@@ -90,15 +89,10 @@ def as_csv(board: BoardView) -> str:
         about = [row.team, row.name, row.points, row.external_data, row.indistinguishable]
         numbers = [number for column in columns for number in _numbers(cells.get(column))]
         lines.append([row.rank, *(row.rank_range or (None, None)), *about, *numbers])
-    csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_as_text, line) for line in lines)
-    return file.getvalue()
+    return csv_bytes(lines)
 
 
 def _numbers(cell: Published | None) -> list[float | None]:
     if cell is None:
         return [None] * 6
     return [cell.value, *(cell.interval or (None, None)), cell.gain, *(cell.gain_interval or (None, None))]
-
-
-def _as_text(value: object) -> object:
-    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@＝＋－＠")) else value  # noqa: RUF001

@@ -78,7 +78,7 @@ def _files(chapter: Chapter, results: Results | None) -> Iterator[tuple[str, byt
     if chapter.warning:
         yield "NOT-FOR-PUBLICATION.txt", chapter.warning + "\n"
     if results and results.lines:
-        yield "tables/all-cells.csv", as_csv(results.board).encode("utf-8-sig")
+        yield "tables/all-cells.csv", as_csv(results.board)
     if results and any(cell.per_class for line in results.lines for cell in line.measured.values()):
         yield "tables/all-classes.csv", spreadsheets.classes_file(results)
     for part in (part for section in chapter.sections for part in section.parts):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from sequester.infra.spreadsheets import csv_response
+from sequester.formats.spreadsheets import csv_bytes
 from sequester.reports.parts import Number, Table
 from sequester.reports.results import Results
 
@@ -22,7 +22,7 @@ def table_file(table: Table) -> bytes:
             beside = [part(value) if isinstance(value, Number) else None for value in values]
             if any(each is not None for each in beside):
                 columns.append([f"{title} {name}", *beside])
-    return bytes(csv_response(zip(*columns, strict=True), table.name).body)
+    return csv_bytes(zip(*columns, strict=True))
 
 
 def classes_file(results: Results) -> bytes:
@@ -35,4 +35,4 @@ def classes_file(results: Results) -> bytes:
                 for name, value in cell.per_class.items():
                     yield line.row.team, line.row.name, *key, name, round(value, results.track.decimals)
 
-    return bytes(csv_response(rows(), "classes").body)
+    return csv_bytes(rows())

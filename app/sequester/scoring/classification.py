@@ -19,7 +19,7 @@ def scorer(evidence: ClassScores, truth: Truth, metrics: Sequence[str]) -> Score
         raise Refusal(f"{metrics[0]} needs objects with classes, and this dataset has none.")
     if not np.isfinite(evidence.scores).all():
         raise Refusal("The judge gave class scores that are not finite. Check its weights and preprocessing.")
-    crops = {metric: _of_each_crop(evidence.scores, objects, metric) for metric in metrics}
+    crops = {metric: of_each_crop(evidence.scores, objects, metric) for metric in metrics}
 
     def score(scope: Scope, metric: str) -> Score:
         rows = np.flatnonzero(scope.group[objects.item] >= 0)
@@ -40,7 +40,7 @@ def _balanced(label: Ints, sequence: Ints) -> Floats:
     return 1 / (frames[number] * np.bincount(label[first])[label])
 
 
-def _of_each_crop(scores: Floats, objects: Objects, metric: str) -> Floats:
+def of_each_crop(scores: Floats, objects: Objects, metric: str) -> Floats:
     values = np.empty(len(scores))
     for label, synsets in enumerate(objects.synsets):
         rows, true = np.flatnonzero(objects.label == label), np.flatnonzero(synsets)

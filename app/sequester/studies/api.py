@@ -4,8 +4,8 @@ from fastapi import APIRouter, Depends, Response
 
 from sequester.accounts.browser import PublicUrl
 from sequester.challenges.api import CHALLENGE, PHASE
-from sequester.infra.http import Db, Id, Page, Paged
-from sequester.infra.spreadsheets import csv_response
+from sequester.formats.spreadsheets import csv_bytes
+from sequester.infra.http import Db, Id, Page, Paged, csv_download
 from sequester.studies import monitoring, planning
 from sequester.studies import service as studies
 from sequester.studies.models import Study
@@ -68,4 +68,4 @@ def list_sittings(study: TheStudy, paging: Paged, db: Db) -> Page[SittingRecord]
 @router.get(STUDY + "/{table}.csv", response_class=Response)
 def export_study(table: Literal["ratings", "sittings"], study: TheStudy, db: Db) -> Response:
     rows = monitoring.rating_rows if table == "ratings" else monitoring.sitting_rows
-    return csv_response(rows(db, study), f"study-{study.id}-{table}.csv")
+    return csv_download(csv_bytes(rows(db, study)), f"study-{study.id}-{table}.csv")

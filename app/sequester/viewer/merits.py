@@ -3,7 +3,7 @@
 import numpy as np
 
 from sequester.scoring import matching
-from sequester.scoring.classification import _of_each_crop
+from sequester.scoring.classification import of_each_crop
 from sequester.spec.metrics import threshold_of
 from sequester.values import ClassScores, Detections, Evidence, Floats, Ints, ItemValues, Ratings, Truth, TruthBoxes
 
@@ -17,7 +17,7 @@ def of_each_item(evidence: Evidence, truth: Truth, metric: str) -> Floats:
         case Detections() if truth.boxes:
             return _average_precision(evidence, truth.boxes, items, threshold_of(metric) or 0.5)
         case ClassScores() if truth.objects:
-            return _means(truth.objects.item, _of_each_crop(evidence.scores, truth.objects, metric), items)
+            return _means(truth.objects.item, of_each_crop(evidence.scores, truth.objects, metric), items)
         case Ratings():
             return _means(evidence.item, evidence.rating * evidence.weight, items)
     return np.full(items, np.nan)

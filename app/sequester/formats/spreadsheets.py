@@ -1,18 +1,15 @@
-"""Tables as CSV downloads, in which no user's text is taken for a formula."""
+"""Tables as CSV, in which no user's text is taken for a formula."""
 
 import csv
 import io
 from collections.abc import Iterable, Sequence
 from unicodedata import normalize
 
-from fastapi import Response
 
-
-def csv_response(rows: Iterable[Sequence[object]], name: str) -> Response:
+def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
     text = io.StringIO()
     csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_inert, row) for row in rows)
-    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-    return Response(text.getvalue().encode("utf-8-sig"), media_type="text/csv", headers=headers)
+    return text.getvalue().encode("utf-8-sig")  # Excel needs the mark
 
 
 def _inert(cell: object) -> object:

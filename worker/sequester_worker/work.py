@@ -1,0 +1,40 @@
+"""What a task is given: its lease, and the worker's bench."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from sqlalchemy import update
+
+from sequester.infra import jobs
+from sequester.infra.database import Record, transaction
+from sequester.infra.settings import settings
+from sequester_worker.pipeline import Bench
+
+REPORT_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Work:
+    lease: jobs.Lease
+    bench: Bench
+    lost: Callable[[], bool]  # whether the job was cancelled or taken over
+
+    @property
+    def exhausted(self) -> bool:
+        """The attempt after the last only gives the reason, so there is one even where the work kills its worker."""
+        return self.lease.counted > settings().max_attempts
+
+    def reporter(self, row: Record) -> Callable[[int, int], None]:
+        """Keeps the row's `done` and `total` up to date."""
+        last = 0.0
+
+        def report(done: int, total: int) -> None:
+            nonlocal last
+            if time.monotonic() - last > REPORT_SECONDS:
+                last = time.monotonic()
+                with transaction() as db:
+                    jobs.renew(db, self.lease)
+                    db.execute(update(type(row)).filter_by(id=row.id).values(done=done, total=total))
+
+        return report
