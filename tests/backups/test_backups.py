@@ -72,7 +72,8 @@ def contents(server):
     """Through the models' own types."""
     create_app()
     database = database_of(server)
-    tables = {name: table for name, table in Table.metadata.tables.items() if name not in ("workers", "uploads")}
+    of_this_host = ("workers", "uploads", "installation")
+    tables = {name: table for name, table in Table.metadata.tables.items() if name not in of_this_host}
     with database.connect() as db:
         found = {name: sorted(map(repr, db.execute(table.select()))) for name, table in tables.items()}
     database.dispose()
