@@ -21,8 +21,9 @@ def corners(values: Floats, layout: Layout) -> Floats:
 
 def faults(xyxy: Floats, layout: Layout = "xyxy") -> Iterator[tuple[int, str]]:
     """Each impossible box's row, and what is wrong with it."""
-    near = np.abs(xyxy).max(axis=1) <= FARTHEST
-    for row in np.flatnonzero(~near | (xyxy[:, 2:] < xyxy[:, :2]).any(axis=1)).tolist():
+    left, top, right, bottom = xyxy.T  # by column, as NumPy is slow along rows of four
+    near = (abs(left) <= FARTHEST) & (abs(top) <= FARTHEST) & (abs(right) <= FARTHEST) & (abs(bottom) <= FARTHEST)
+    for row in np.flatnonzero(~near | (right < left) | (bottom < top)).tolist():
         x1, y1, x2, y2 = xyxy[row]
         if not near[row]:
             fault = f"A coordinate is not a finite number of pixels within {FARTHEST:,.0f}."

@@ -59,7 +59,9 @@ def read_predictions(
     if geometry.are_fractions(found.xyxy):
         raise Refusal("Every box lies within 2 pixels of the corner. Write pixels, not fractions of the image's size.")
     order = np.argsort(found.item, kind="stable")
-    return Detections(list(classes), found.item[order], found.label[order], found.xyxy[order], found.score[order])
+    return Detections(
+        list(classes), found.item[order], found.label[order], found.xyxy.take(order, 0), found.score[order]
+    )
 
 
 def _sort_out(path: Path, entries: list[Entry]) -> tuple[list[Entry], list[Entry]]:

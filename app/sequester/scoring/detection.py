@@ -1,6 +1,7 @@
 """map@T and coco-ap, from detections."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from sequester.scoring.matching import Matches
 from sequester.scoring.precision import Area, Envelope, Ranked, all_points, coco_points
 from sequester.scoring.running import Running
 from sequester.scoring.scores import Curve, Score, Scorer
+from sequester.scoring.threads import started
 from sequester.spec.metrics import threshold_of
 from sequester.values import Detections, Ints, Truth, TruthBoxes
 
@@ -26,10 +28,11 @@ def scorer(evidence: Detections, truth: Truth, metrics: Sequence[str]) -> Scorer
     detections = restricted(evidence, boxes.classes)
     if not (np.isfinite(detections.xyxy).all() and np.isfinite(detections.score).all()):
         raise Refusal("Some boxes or scores are not finite. Check the model that gave them.")
+    thresholds = {metric: at for metric in metrics if (at := threshold_of(metric))}
+    nearest = started(partial(matching.nearest, detections, boxes)) if thresholds else None
     ranked = matching.ranking(detections)
     item, label = detections.item[ranked], detections.label[ranked]
-    thresholds = {metric: at for metric in metrics if (at := threshold_of(metric))}
-    voc = matching.voc(detections, ranked, boxes, list(thresholds.values())) if thresholds else None
+    voc = matching.voc(*nearest.result(), ranked, boxes, list(thresholds.values())) if nearest else None
     coco = matching.coco(detections, ranked, boxes) if "coco-ap" in metrics else None
 
     def score(scope: Scope) -> dict[str, Score]:
@@ -69,9 +72,12 @@ class _Table:
         self._areas = np.zeros((len(matches.hit), *self._boxes.shape))
         self._whole = list(ranked.envelopes(scope.whole, np.float64))
         self._fill(slice(0, 1), self._whole, area)
-        start = 1
+        start, filling = 1, []
         for weights in parts:
-            self._fill(slice(start, start := start + weights.shape[1]), ranked.envelopes(weights, np.float32), area)
+            columns = slice(start, start := start + weights.shape[1])
+            filling.append(started(partial(self._fill, columns, ranked.envelopes(weights, np.float32), area)))
+        for batch in filling:
+            batch.result()
 
     def _fill(self, columns: slice, envelopes: Iterable[Envelope], area: Area) -> None:
         boxes = np.maximum(self._boxes[:, columns], 1)

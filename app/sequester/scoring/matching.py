@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from sequester.scoring.overlaps import area, item_and_class, overlaps, starts
-from sequester.values import Bools, Detections, Ints, TruthBoxes
+from sequester.values import Bools, Detections, Floats, Ints, TruthBoxes
 
 COCO_THRESHOLDS = np.linspace(0.5, 0.95, 10)
 COCO_DETECTIONS = 100  # of one class in one image
@@ -37,15 +37,19 @@ def ranking(detections: Detections) -> Ints:
     return np.asarray(rows[np.argsort(label[rows], kind="stable")])
 
 
-def voc(detections: Detections, ranked: Ints, boxes: TruthBoxes, thresholds: Sequence[float]) -> Matches:
-    best_iou, best_box = np.zeros(len(ranked)), np.full(len(ranked), len(boxes.item))
+def nearest(detections: Detections, boxes: TruthBoxes) -> tuple[Floats, Ints]:
+    """For each detection, its greatest overlap and the first box that gives it."""
+    best_iou, best_box = np.zeros(len(detections.item)), np.full(len(detections.item), len(boxes.item))
     # VOC counts both edge pixels. With faces of 1x2 pixels, that decides matches.
     for pairs in overlaps(detections, boxes, edge=1):
         iou = pairs.iou
         np.maximum.at(best_iou, pairs.detection, iou)
         best = np.flatnonzero(iou == best_iou[pairs.detection])
         np.minimum.at(best_box, pairs.detection[best], pairs.box[best])
+    return best_iou, best_box
 
+
+def voc(best_iou: Floats, best_box: Ints, ranked: Ints, boxes: TruthBoxes, thresholds: Sequence[float]) -> Matches:
     matches = _unmatched(len(thresholds), len(ranked))
     near = np.flatnonzero((best_iou >= min(thresholds))[ranked])
     iou, box = best_iou[ranked[near]], best_box[ranked[near]]

@@ -26,7 +26,7 @@ def of_each_item(evidence: Evidence, truth: Truth, metric: str) -> Floats:
 def _average_precision(detections: Detections, boxes: TruthBoxes, items: int, threshold: float) -> Floats:
     """One image's classes taken together: the mean over its truth boxes of the precision at which each is found."""
     ranked = matching.ranking(detections)
-    matches = matching.voc(detections, ranked, boxes, [threshold])
+    matches = matching.voc(*matching.nearest(detections, boxes), ranked, boxes, [threshold])
     counted = ~matches.ignored[0]
     rows, hit = ranked[counted], matches.hit[0, counted]
     order = np.lexsort((-detections.score[rows], detections.item[rows]))
