@@ -57,9 +57,9 @@ def test_the_judge_used_longest_ago_is_dropped(plugin, tmp_path):
     assert load(plugin, "1", "cpu", tmp_path) is not second
 
 
-def test_evidence_is_keyed_by_the_kind_of_device(plugin, tmp_path):
+def test_evidence_is_shared_between_devices_but_not_with_the_plain_path(plugin, tmp_path):
     cpu, gpu, other_gpu = (load(plugin, "key", device, tmp_path) for device in ("cpu", "cuda:0", "cuda:1"))
-    assert gpu.key == other_gpu.key != cpu.key != load(plugin, "key", "cpu", tmp_path, plain=True).key
+    assert gpu.key == other_gpu.key == cpu.key != load(plugin, "key", "cpu", tmp_path, plain=True).key
     assert other_gpu.classes == ["cuda:1"]
 
 
