@@ -2,7 +2,6 @@
 
 import sys
 from importlib import import_module
-from pathlib import Path
 
 from benchmarks.harness import Row
 
@@ -17,7 +16,7 @@ def line(row: Row) -> str:
 
 
 def main(names: list[str]) -> None:
-    if unknown := [name for name in names if not Path(__file__).with_name(f"{name}.py").exists()]:
+    if unknown := [name for name in names if name not in NAMES]:
         sys.exit(f"There is no benchmark {unknown[0]!r}. Choose from: {', '.join(NAMES)}.")
     print("| Work | Baseline | Ours | Baseline's | Ratio | Target |\n|---|---|---|---|---|---|", flush=True)
     for name in names or NAMES:

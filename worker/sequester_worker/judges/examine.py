@@ -111,7 +111,7 @@ def _side_by_side(model: Model, views: list[View], store: Store) -> Iterator[dic
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     threads = min(cores, MAX_THREADS)
     running: deque[Future[dict[str, bytes]]] = deque()
-    pool = ThreadPoolExecutor(threads, thread_name_prefix="judge", initializer=_give_way)
+    pool = ThreadPoolExecutor(threads, thread_name_prefix="judge")
     try:
         for batch in _chunks(views, model.batch):
             running.append(pool.submit(_judge_batch, model, batch, store))
@@ -121,11 +121,6 @@ def _side_by_side(model: Model, views: list[View], store: Store) -> Iterator[dic
             yield running.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def _give_way() -> None:
-    """Judging fills every core, and an API on the same machine must still answer at once."""
-    os.nice(10)  # on Linux, of this thread alone
 
 
 def _judge_batch(model: Model, views: Sequence[View], store: Store) -> dict[str, bytes]:
