@@ -93,6 +93,8 @@ def test_a_second_run_that_scores_otherwise_fails_the_check(challenge, server):
 
 def test_poisoned_cached_evidence_is_found(small, server):
     judge = {key: str(value) for key, value in darknet_table(small.folder).items()}
+    # A judge of its own, so that the newest evidence is this test's, whatever the server has judged before.
+    (small.folder / "net.names").write_text(f"cat\n{small.slug}\ncup\n")
     small.tables["judges"] = {"net": judge}
     small.tables["tracks"] = {"restore": small.tables["tracks"]["restore"]}
     write(small.folder, {f"labels/{name}.xml": voc(("cat", 0, 0, 3, 3)) for name in small.names})

@@ -52,7 +52,11 @@ def test_a_challenges_home_has_its_rules_limits_and_deadline_in_the_readers_zone
     organizer.get_by_role("button", name="Withdraw").click()
     expect(organizer.get_by_text("Nothing announced yet")).to_be_visible()
     assert small.server.client().get(path)["items"] == []
-    logged = small.server.sql("SELECT action FROM events WHERE action LIKE 'announcement.%' ORDER BY id")
+    logged = small.server.sql(
+        "SELECT action FROM events JOIN challenges ON challenges.id = challenge_id "
+        "WHERE slug = :slug AND action LIKE 'announcement.%' ORDER BY events.id",
+        slug=small.slug,
+    )
     assert [action for (action,) in logged[-2:]] == ["announcement.posted", "announcement.withdrawn"]
 
 
