@@ -81,7 +81,7 @@ def sample(work: Work, submission_id: int, plan_id: int) -> None:
     submission, plan = _begin(work, submission_id, plan_id, Status.SAMPLING)
     dataset = samples.sample_of(plan)
     result = _run(work, submission, plan, dataset)
-    made = records.run_of(progress.sample_key(submission, plan), result.outputs, dataset, sample=True)
+    made = records.new_run(progress.sample_key(submission, plan), result.outputs, dataset, sample=True)
     _record_run(work, submission, plan, made, result)
 
 
@@ -89,7 +89,7 @@ def run(work: Work, submission_id: int, plan_id: int) -> None:
     submission, plan = _begin(work, submission_id, plan_id, Status.RUNNING)
     dataset = sources.dataset(plan.dataset.content)
     result = _run(work, submission, plan, dataset)
-    _record_run(work, submission, plan, records.run_of(plan.run_key, result.outputs, dataset), result)
+    _record_run(work, submission, plan, records.new_run(plan.run_key, result.outputs, dataset), result)
 
 
 def judge(work: Work, submission_id: int, plan_id: int) -> None:

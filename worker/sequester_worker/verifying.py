@@ -119,7 +119,7 @@ def _run_again(
         differing = comparison.differing_items(claim.outputs, result.outputs, dataset.truth)
         identical = not differing
     else:
-        identical = records.run_of("", result.outputs, dataset).outputs_hash == claim.run.outputs_hash
+        identical = records.new_run("", result.outputs, dataset).outputs_hash == claim.run.outputs_hash
     items = len(dataset.pictures)
     return result.outputs, Rerun(failure=result.failure, items=items, identical=identical, differing=differing)
 

@@ -20,7 +20,7 @@ from sequester.values import Dataset, Detections, Evidence, Outputs
 SOFTWARE = version("sequester")
 
 
-def run_of(key: str, outputs: Outputs | None, dataset: Dataset, *, sample: bool = False) -> Run:
+def new_run(key: str, outputs: Outputs | None, dataset: Dataset, *, sample: bool = False) -> Run:
     run = Run(key=key, sample=sample, items=len(dataset.pictures))
     if outputs is not None:
         run.outputs = run.outputs_hash = store().save(outputs)

@@ -125,7 +125,7 @@ def _read_predictions(db: Session, viewer: Viewer, phase: Phase, upload: str) ->
         boxes = read_predictions(file, names, plan.dataset.classes, max_detections=plan.track.max_detections)
     except Refusal as refusal:
         raise Refusal(str(refusal).replace(str(file), "predictions").replace(file.name, "predictions")) from refusal
-    return records.run_of(plan.run_key, boxes, dataset)
+    return records.new_run(plan.run_key, boxes, dataset)
 
 
 def _same_image(db: Session, phase: Phase, image: StoredImage) -> int | None:
