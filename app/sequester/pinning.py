@@ -4,15 +4,18 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
 from sequester.errors import Refusal
+from sequester.formats import folders
 from sequester.packing import fingerprint
 from sequester.spec.base import SourceSpec
 from sequester.store import Store, file_hash
 
 S = TypeVar("S", bound=SourceSpec)
+SHARE = 100  # files for a thread at a time, as handing one over costs more than hashing a small one
 
 
 def portable(spec: S) -> S:
@@ -26,33 +29,34 @@ def local_files(spec: SourceSpec) -> dict[str, Path]:
     for key, path in spec.paths().items():
         if not path.exists():
             raise Refusal(f"{key}: {path} does not exist.")
-        files |= {f"{key}/{file.relative_to(path.parent).as_posix()}": file for file in _walk(path)}
+        root = key if path.is_file() else f"{key}/{path.name}"
+        files |= {f"{root}/{name}": file for name, file in folders.files(path).items() if file.is_file()}
     return files
 
 
-def _walk(path: Path) -> Iterator[Path]:
-    if path.is_file():
-        yield path
-    elif path.is_dir():
-        for child in sorted(path.iterdir()):
-            if not child.name.startswith("."):
-                yield from _walk(child)
+def below_root(name: str) -> tuple[str, str]:
+    """A portable path's key, and its path inside the folder that the key names. A lone file keeps its name."""
+    parts = name.split("/", 2)
+    return parts[0], parts[-1]
 
 
 def hashed(files: Mapping[str, Path]) -> dict[str, str]:
+    paths = list(files.values())
+    shares = [paths[start : start + SHARE] for start in range(0, len(paths), SHARE)]
     with ThreadPoolExecutor() as pool:
-        return dict(zip(files, pool.map(file_hash, files.values()), strict=True))
+        hashes = chain.from_iterable(pool.map(lambda share: list(map(file_hash, share)), shares))
+        return dict(zip(files, hashes, strict=True))
 
 
-def source_key(spec: SourceSpec, files: Mapping[str, str]) -> str:
+def source_key(spec: SourceSpec, files: dict[str, str]) -> str:
     """Changes when the pictures, the truth or a judge's evidence might. Who may see it, and aliases, are not that."""
-    return fingerprint(portable(spec).model_dump(mode="json", exclude={"release", "aliases"}), dict(files))
+    return fingerprint(portable(spec).model_dump(mode="json", exclude={"release", "aliases"}), files)
 
 
 def check_names(spec: SourceSpec, files: Mapping[str, str]) -> None:
     """A client's names must not lead out of the folder in which `materialized` lays them."""
     roots = [[key, path.name] for key, path in spec.paths().items()]
-    for parts in roots + [name.split("/") for name in files]:
+    for parts in chain(roots, (name.split("/") for name in files)):
         if parts[:2] not in roots or any(p in ("", ".", "..") or "\0" in p or len(p.encode()) > 255 for p in parts):
             raise Refusal(f"{'/'.join(parts)!r} is not a file under one of the paths that the table names.")
 
@@ -63,9 +67,10 @@ def materialized(spec: S, files: Mapping[str, str], store: Store) -> Iterator[S]
     with tempfile.TemporaryDirectory(dir=store.incoming) as name:
         folder = Path(name)
         store.fetch(files.values())
+        for parent in {relative.rpartition("/")[0] for relative in files}:
+            (folder / parent).mkdir(parents=True, exist_ok=True)
         for relative, blob in files.items():
-            (folder / relative).parent.mkdir(parents=True, exist_ok=True)
-            (folder / relative).symlink_to(store.path(blob).absolute())
+            (folder / relative).symlink_to(store.path(blob))
         placed = portable(spec).with_paths(lambda _, path: folder / path)
         for path in placed.paths().values():
             if not path.exists():

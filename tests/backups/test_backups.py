@@ -191,7 +191,7 @@ def test_backup_that_is_killed_is_never_taken_for_whole(taken, installation, tmp
     script = """
 import os, pathlib, sys
 from sequester.backups import service
-service._flush = lambda *_: os._exit(9)
+service.flush = lambda *_: os._exit(9)
 service.back_up(pathlib.Path(sys.argv[1]))
 """
     folder = tmp_path / "backup"

@@ -6,10 +6,12 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
+from sequester import store as store_module
 from sequester.formats import pictures, videos
 from sequester.formats.datasets import import_dataset, survey
 from sequester.formats.statistics import describe
 from sequester.packing import pack
+from sequester.pinning import hashed, local_files, materialized
 from sequester.spec.datasets import DatasetSpec
 from tests.support.datasets import dataset, noise, refusal, video, voc, write
 
@@ -67,6 +69,34 @@ def test_a_second_import_encodes_only_what_is_missing(tmp_path, store, encoded):
     assert len(encoded) == 7
     write(tmp_path, {"images/a.png": noise(1)})
     assert (pictures.decode(store.path(import_dataset(spec, store).pictures[0].blob)) == noise(1)).all()
+
+
+def stored(spec, store):
+    """As the server sees a dataset."""
+    files = local_files(spec)
+    for file in files.values():
+        store.put(file.read_bytes())
+    return materialized(spec, hashed(files), store)
+
+
+def test_corrected_labels_read_no_image_past_its_header(tmp_path, store, monkeypatch):
+    spec = dataset(tmp_path, "voc", {"images/a.png": None, "truth/a.xml": CAR})
+    with stored(spec, store) as placed:
+        first = import_dataset(placed, store)
+    write(tmp_path, {"truth/a.xml": voc(("bus", 1, 1, 9, 9))})
+    monkeypatch.setattr(pictures, "decode", None)
+    monkeypatch.setattr(store_module, "file_hash", None)
+    with stored(spec, store) as placed:
+        second = import_dataset(placed, store)
+    assert (second.pictures, second.truth.classes) == (first.pictures, ["bus"])
+
+
+def test_the_server_finds_the_items_that_a_dry_run_finds(tmp_path, store):
+    spec = dataset(tmp_path, "images", {"images/day/a.png": None, "images/Thumbs.db": "previews"})
+    (spec.images / "latest").symlink_to("day")
+    assert list(local_files(spec)) == ["images/images/day/a.png"]
+    with stored(spec, store) as placed:
+        assert survey(placed).truth.items == survey(spec).truth.items
 
 
 def test_damaged_pixels_are_reported_and_the_rest_is_kept(tmp_path, store, encoded):

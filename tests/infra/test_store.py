@@ -9,11 +9,12 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from sequester import store as store_module
 from sequester.errors import Refusal, Unavailable
 from sequester.infra import s3 as s3_module
 from sequester.infra.s3 import PART, DamagedBlob, S3Store, open_bucket
 from sequester.infra.settings import Settings
-from sequester.store import Store
+from sequester.store import Batch, Store
 
 
 @pytest.fixture
@@ -63,6 +64,41 @@ def test_blob_is_flushed_before_it_gets_its_name_and_its_name_after(tmp_path, mo
     monkeypatch.setattr(os, "fsync", lambda file: flushed.append((os.fstat(file).st_ino, store.path(blob).exists())))
     file = store.path(store.put(b"x"))
     assert flushed == [(path.stat().st_ino, path != file) for path in (file, file.parent, tmp_path)]
+
+
+def test_a_batch_is_flushed_twice_in_all_and_gets_its_names_in_between(tmp_path, monkeypatch):
+    store, named, flush = Store(tmp_path, durable=True), [], store_module.flush
+    monkeypatch.setattr(os, "fsync", None)
+    monkeypatch.setattr(store_module, "flush", lambda paths: named.append(len(list(store.blobs()))) or flush(paths))
+    with Batch(store) as batch:
+        blobs = {batch.put(b"%d" % (n % 300)): b"%d" % (n % 300) for n in range(400)}
+    assert named == [0, 300] and not any(store.incoming.iterdir())
+    assert {blob: store.path(blob).read_bytes() for blob in blobs} == blobs
+
+
+def test_a_batch_that_fails_leaves_no_draft(tmp_path):
+    store = Store(tmp_path, durable=True)
+    with pytest.raises(AttributeError), Batch(store) as batch:
+        batch.put(b"whole")
+        batch.put(None)
+    assert not list(store.blobs()) and not any(store.incoming.iterdir())
+
+
+def test_a_batch_goes_to_s3_in_parallel(opened):
+    writer, together = opened("a"), threading.Barrier(4, timeout=60)
+    bucket = writer.bucket
+
+    class Meeting:
+        head, list = bucket.head, bucket.list
+
+        def put(self, *arguments, **options):
+            together.wait()
+            bucket.put(*arguments, **options)
+
+    writer.bucket = Meeting()
+    with Batch(writer) as batch:
+        blobs = [batch.put(b"%d" % n) for n in range(8)]
+    assert opened("b").missing([*blobs, "0" * 64]) == {"0" * 64}
 
 
 def test_put_between_the_last_look_and_the_delete_is_not_lost(opened):

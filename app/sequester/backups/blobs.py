@@ -3,14 +3,15 @@
 import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from sequester.infra.s3 import DamagedBlob
 from sequester.infra.settings import settings
-from sequester.store import Store, file_hash
+from sequester.store import Batch, Store, file_hash
 
 THREADS = 8
-BATCH = 64
+ROUND = 256
 TRIM_SECONDS = 60
 
 
@@ -31,7 +32,7 @@ def copy(wanted: Mapping[str, int], source: Store, target: Store) -> Copied:
     def send(blob: str) -> None:
         try:
             with source.path(blob).open("rb") as file:
-                if target.put(file) != blob:
+                if batch.put(file) != blob:
                     copied.damaged.append(blob)
         except DamagedBlob:
             copied.damaged.append(blob)
@@ -42,9 +43,11 @@ def copy(wanted: Mapping[str, int], source: Store, target: Store) -> Copied:
 
     held, copied, trimmed = sizes(target), Copied(), time.monotonic()
     lacking = [blob for blob, size in wanted.items() if held.get(blob) != size]
-    with ThreadPoolExecutor(THREADS) as pool:
-        for start in range(0, len(lacking), BATCH):
-            list(pool.map(send, lacking[start : start + BATCH]))
+    with Batch(target) as batch, ThreadPoolExecutor(THREADS) as pool:
+        for start in range(0, len(lacking), ROUND):
+            with suppress(DamagedBlob, FileNotFoundError):  # `send` finds out which
+                source.fetch(lacking[start : start + ROUND])
+            list(pool.map(send, lacking[start : start + ROUND]))
             # All that goes to or from S3 passes through its cache.
             if time.monotonic() - trimmed > TRIM_SECONDS:
                 for store in (source, target):

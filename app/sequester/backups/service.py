@@ -1,6 +1,5 @@
 """A backup folder holds `blobs/`, which all its snapshots share, and `snapshots/MOMENT/`, one for each backup."""
 
-import os
 import shutil
 import time
 from dataclasses import dataclass
@@ -15,8 +14,8 @@ from sequester.infra.blobs import store
 from sequester.infra.database import now
 from sequester.infra.schema import known_revisions, reached, revision_of
 from sequester.infra.settings import settings
-from sequester.locks import locked, opened
-from sequester.store import Store, file_hash
+from sequester.locks import locked
+from sequester.store import Store, file_hash, flush
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -56,9 +55,9 @@ def back_up(folder: Path, *, check: bool = False) -> Summary:
         damaged = blobs.set_aside_damaged(kept) if check else []
         manifest, listed, copied = _capture(draft, kept)
         (draft / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)))
-        _flush(*draft.rglob("*"), draft)
+        flush([*draft.rglob("*"), draft])
         whole = draft.rename(draft.with_name(f"{now():%Y-%m-%dT%H%M%S.%fZ}"))
-        _flush(whole.parent, folder)
+        flush([whole.parent, folder])
     return Summary(whole.name, _rows(manifest), listed, copied, damaged)
 
 
@@ -130,9 +129,3 @@ def _checked(snapshot: Path) -> Manifest:
 
 def _rows(manifest: Manifest) -> int:
     return sum(dump.rows for dump in manifest.tables.values())
-
-
-def _flush(*paths: Path) -> None:
-    for path in paths:
-        with opened(path) as descriptor:
-            os.fsync(descriptor)

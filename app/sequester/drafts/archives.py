@@ -12,7 +12,7 @@ from typing import IO, cast
 from sequester.errors import Problems, Refusal, TooLarge
 from sequester.formats import bundles
 from sequester.formats.folders import is_litter
-from sequester.store import Store
+from sequester.store import Batch, Store
 
 MAX_ZIPPED_FILE = 1 << 30  # it is inflated in memory
 MAX_NAME = 1000
@@ -90,12 +90,13 @@ def name_problem(name: str) -> str | None:
 
 def stored(members: list[Member], store: Store, progress: Callable[[int, int], None]) -> dict[str, str]:
     blobs, problems = {}, []
-    for done, member in enumerate(members):
-        progress(done, len(members))
-        try:
-            blobs[member.name] = store.put(member.content())
-        except Refusal as refusal:
-            problems.append(f"{member.name!r}: {refusal}")
+    with Batch(store) as batch:
+        for done, member in enumerate(members):
+            progress(done, len(members))
+            try:
+                blobs[member.name] = batch.put(member.content())
+            except Refusal as refusal:
+                problems.append(f"{member.name!r}: {refusal}")
     if problems:
         raise Problems(problems)
     return blobs

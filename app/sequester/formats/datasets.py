@@ -36,7 +36,7 @@ def import_dataset(
     findings = Findings()
     kept = import_files(found.sources + found.references, store, progress, findings)
     findings.stop_at_problems()
-    stated = {source.file: 1 + (source.frame or 0) for source in found.sources + found.references}
+    stated = {source.file: source.count for source in found.sources + found.references}
     if lengths := {file: len(frames) for file, frames in kept.items() if len(frames) != stated[file]}:
         found = _survey(spec, lengths)
     pictures, clean = ([kept[one.file][one.frame or 0] for one in side] for side in (found.sources, found.references))

@@ -1,92 +1,106 @@
 """Encodes images and videos into the store, each once: what an earlier import finished is remembered."""
 
 import os
-import tempfile
+import sqlite3
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing
 from functools import partial
 from pathlib import Path
-
-import msgspec
+from typing import NamedTuple
 
 from sequester.formats import pictures, videos
 from sequester.formats.findings import Findings
 from sequester.formats.orientation import upright_pixels
 from sequester.formats.sources import Source
 from sequester.packing import pack, unpack
-from sequester.store import Store, file_hash
-from sequester.values import Picture, Pixels
+from sequester.store import Batch, Store
+from sequester.values import Picture
 
 THREADS = min(os.cpu_count() or 1, 16)
-Task = Callable[[], Picture]
+NOTES_A_COMMIT = 500
 
 
 class Memos:
-    """The pictures that came of a source file, by its hash. A memo that is lost or damaged only costs time."""
+    """The pictures that came of a file, by its hash, or of one frame. A memo that is lost only costs time."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.folder = store.folder / "imported"
-        self.folder.mkdir(exist_ok=True)
+        self.unsaved: list[tuple[str, bytes]] = []
+        self.db = sqlite3.connect(store.folder / "imported.db", timeout=600)
+        self.db.execute("CREATE TABLE IF NOT EXISTS memos (key TEXT PRIMARY KEY, pictures BLOB) WITHOUT ROWID")
 
-    def recall(self, key: str) -> list[Picture]:
-        with suppress(FileNotFoundError, msgspec.DecodeError):
-            kept = unpack((self.folder / key).read_bytes(), list[Picture])
-            if all(self.store.has(picture.blob) for picture in kept):
-                return kept
-        return []
+    def recall(self, keys: Iterable[str]) -> dict[str, list[Picture]]:
+        """Those whose pictures are all in the store."""
+        noted = {
+            key: unpack(packed, list[Picture])
+            for key in keys
+            for (packed,) in self.db.execute("SELECT pictures FROM memos WHERE key = ?", [key])
+        }
+        lost = self.store.missing({picture.blob for kept in noted.values() for picture in kept})
+        return {key: kept for key, kept in noted.items() if not any(picture.blob in lost for picture in kept)}
 
     def note(self, key: str, kept: list[Picture]) -> None:
-        with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as file:
-            file.write(pack(kept))
-        Path(file.name).replace(self.folder / key)
+        self.unsaved.append((key, pack(kept)))
+        if len(self.unsaved) >= NOTES_A_COMMIT:
+            self._save()
 
-    def keep(self, key: str, decode: Callable[[], Pixels]) -> Picture:
-        kept = self.recall(key)
-        if not kept:
-            kept = [pictures.keep(decode(), self.store)]
-            self.note(key, kept)
-        return kept[0]
+    def close(self) -> None:
+        with closing(self.db):
+            self._save()
+
+    def _save(self) -> None:
+        with self.db:
+            self.db.executemany("REPLACE INTO memos VALUES (?, ?)", self.unsaved)
+        self.unsaved.clear()
+
+
+class Task(NamedTuple):
+    source: Source
+    key: str
+    make: Callable[[], Picture]
 
 
 def import_files(
     sources: Sequence[Source], store: Store, progress: Callable[[int, int], None], findings: Findings
 ) -> dict[Path, list[Picture]]:
     """The picture of each image file, and all the frames of each video file."""
-    memos = Memos(store)
     by_file = {source.file: source for source in sources}  # of a video, its last frame
-    total = sum(1 + (source.frame or 0) for source in by_file.values())
-    kept: dict[Path, list[Picture]] = {file: [] for file in by_file}
-    hashes = {file: file_hash(file) for file, source in by_file.items() if source.frame is not None}
-    tasks = ((source, task) for file, source in by_file.items() for task in _tasks(source, hashes.get(file), memos))
+    total = sum(source.count for source in by_file.values())
     progress(0, total)
-    for done, (source, future) in enumerate(_in_order(tasks), 1):
-        with findings.at(source.where):
-            kept[source.file].append(future.result())
-        progress(min(done, total), total)
-    for file, digest in hashes.items():
-        memos.note(digest, kept[file])
+    hashes = {file: store.hash_of(file) for file in by_file}
+    with closing(Memos(store)) as memos, Batch(store) as batch, ThreadPoolExecutor(THREADS) as pool:
+        known = memos.recall(set(hashes.values()))
+        kept = {file: known.get(digest, []) for file, digest in hashes.items()}
+        new = [source for file, source in by_file.items() if not kept[file]]
+        recalled = total - sum(source.count for source in new)
+        tasks = (task for source in new for task in _tasks(source, hashes[source.file], memos, batch))
+        for done, (task, future) in enumerate(_in_order(tasks, pool), recalled + 1):
+            with findings.at(task.source.where):
+                kept[task.source.file].append(picture := future.result())
+                memos.note(task.key, [picture])
+            progress(min(done, total), total)
+        for video in (source.file for source in new if source.frame is not None):
+            memos.note(hashes[video], kept[video])
     return kept
 
 
-def _tasks(source: Source, video: str | None, memos: Memos) -> Iterator[Task]:
-    if video is None:
-        yield lambda: memos.keep(file_hash(source.file), partial(upright_pixels, source.file, source.shape))
-    elif frames := memos.recall(video):
-        yield from (partial(frames.__getitem__, frame) for frame in range(len(frames)))
-    else:
-        for frame, pixels in enumerate(videos.frames(source.file)):
-            yield partial(memos.keep, f"{video}-{frame}", pixels.view)
+def _tasks(source: Source, digest: str, memos: Memos, batch: Batch) -> Iterator[Task]:
+    if source.frame is None:
+        yield Task(source, digest, lambda: pictures.keep(upright_pixels(source.file, source.shape), batch))
+        return
+    known = memos.recall(f"{digest}-{frame}" for frame in range(source.count))
+    for frame, pixels in enumerate(videos.frames(source.file)):
+        key = f"{digest}-{frame}"
+        yield Task(source, key, known[key].pop if key in known else partial(pictures.keep, pixels, batch))
 
 
-def _in_order(tasks: Iterator[tuple[Source, Task]]) -> Iterator[tuple[Source, Future[Picture]]]:
+def _in_order(tasks: Iterator[Task], pool: ThreadPoolExecutor) -> Iterator[tuple[Task, Future[Picture]]]:
     """Runs only a few ahead of the caller, since each waiting frame holds its pixels."""
-    waiting: deque[tuple[Source, Future[Picture]]] = deque()
-    with ThreadPoolExecutor(THREADS) as pool:
-        for source, task in tasks:
-            waiting.append((source, pool.submit(task)))
-            if len(waiting) > 2 * THREADS:
-                yield waiting.popleft()
-        yield from waiting
+    waiting: deque[tuple[Task, Future[Picture]]] = deque()
+    for task in tasks:
+        waiting.append((task, pool.submit(task.make)))
+        if len(waiting) > 2 * THREADS:
+            yield waiting.popleft()
+    yield from waiting

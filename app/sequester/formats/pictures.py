@@ -13,7 +13,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from sequester.errors import Refusal
-from sequester.store import Store
+from sequester.store import Batch, Store
 from sequester.values import Floats, Picture, Pixels
 
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP")
@@ -80,6 +80,6 @@ def pixels_hash(pixels: Pixels) -> str:
     return digest.hexdigest()
 
 
-def keep(pixels: Pixels, store: Store) -> Picture:
+def keep(pixels: Pixels, store: Store | Batch) -> Picture:
     height, width = pixels.shape[:2]
     return Picture(store.put(encode(pixels)), pixels_hash(pixels), width, height)

@@ -23,6 +23,11 @@ class Source:
     frame: int | None = None  # in a video file
 
     @property
+    def count(self) -> int:
+        """Of its file's pictures, up to and with this one."""
+        return 1 + (self.frame or 0)
+
+    @property
     def folder(self) -> str:
         """A video counts as the folder of its frames."""
         return self.name.rpartition("/")[0]

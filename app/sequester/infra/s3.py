@@ -2,17 +2,19 @@
 
 S3 has no lock, so empty objects keep the clean-up from deleting a blob that somebody has just counted on. The clean-up
 writes `removing/HASH` and then looks at the blob and at `wanted/HASH`. The other side writes one of those two and then
-looks at `removing/HASH`. Whatever the order, at least one sees the other.
+lists `removing/`. Whatever the order, at least one sees the other.
 """
 
 import hashlib
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 from obstore import store as objects
@@ -24,8 +26,10 @@ from sequester.infra.settings import Settings
 from sequester.locks import is_held, locked
 from sequester.store import CHUNK, HASH, Blob, Store
 
+T = TypeVar("T")
 PART = 16 << 20  # S3 takes 10,000 parts
 THREADS = 16
+ROUND = 500  # blobs that are handed to the threads at a time
 RECENT = timedelta(minutes=10)  # a request has opened the file that it asked for by then
 REMOVAL = timedelta(minutes=5)  # an older `removing` mark was left by a process that died
 
@@ -69,6 +73,16 @@ def _reaching() -> Iterator[None]:
         raise Outage("The blob store does not answer, or refuses this server. Try again in a moment.") from error
 
 
+def _rounds(blobs: Collection[str]) -> Iterator[list[str]]:
+    listed = list(blobs)
+    return (listed[start : start + ROUND] for start in range(0, len(listed), ROUND))
+
+
+def _at_once(request: Callable[[str], T], blobs: Collection[str]) -> dict[str, T]:
+    with ThreadPoolExecutor(THREADS) as pool:
+        return {blob: got for some in _rounds(blobs) for blob, got in zip(some, pool.map(request, some), strict=True)}
+
+
 class S3Store(Store):
     def __init__(self, folder: Path, bucket: objects.S3Store) -> None:
         super().__init__(folder, durable=True)  # a copy torn by a power cut would be trusted
@@ -77,8 +91,7 @@ class S3Store(Store):
         self.users.mkdir(exist_ok=True)
 
     def path(self, blob: str) -> Path:
-        if not self._touch(blob):
-            self._download(blob)
+        self.fetch([blob])
         return self._place(blob)
 
     def beginning(self, blob: str, size: int) -> bytes:
@@ -86,27 +99,30 @@ class S3Store(Store):
             return bytes(self.bucket.get_range(f"blobs/{blob}", start=0, length=size))
 
     def fetch(self, blobs: Iterable[str]) -> None:
-        with ThreadPoolExecutor(THREADS) as pool:
-            list(pool.map(self.path, set(blobs)))
+        for some in _rounds(self._touch(blobs)):
+            with tempfile.TemporaryDirectory(dir=self.incoming) as folder:
+                super().adopt_all(_at_once(partial(self._download, Path(folder)), some))
 
     def enrol(self, installation: str) -> list[str]:
         with _reaching():
             self.bucket.put(own := f"installations/{installation}", b"")
             return [entry["path"] for entry in self.bucket.list("installations").collect() if entry["path"] != own]
 
-    def has(self, blob: str) -> bool:
-        if self._modified(f"blobs/{blob}") is None:
-            return False
+    def missing(self, blobs: Collection[str]) -> set[str]:
         with _reaching():
-            self.bucket.put(f"wanted/{blob}", b"")
-        return self._survives(blob)
+            _at_once(lambda blob: self.bucket.put(f"wanted/{blob}", b""), blobs)
+        return self._lost(blobs)
 
-    def adopt(self, file: Path, blob: str) -> None:
-        while True:
+    def adopt_all(self, files: Mapping[str, Path]) -> None:
+        def upload(blob: str) -> None:
+            self.bucket.put(f"blobs/{blob}", files[blob], chunk_size=PART, max_concurrency=4)
+
+        unsent = set(files)
+        while unsent:
             with _reaching():
-                self.bucket.put(f"blobs/{blob}", file, chunk_size=PART, max_concurrency=4)
-            if self._survives(blob):
-                return super().adopt(file, blob)
+                _at_once(upload, unsent)
+            unsent = self._lost(unsent)
+        super().adopt_all(files)
 
     def blobs(self) -> Iterator[Blob]:
         with _reaching():
@@ -151,21 +167,28 @@ class S3Store(Store):
                 else:
                     mark.unlink()
 
-    def _download(self, blob: str) -> None:
+    def _download(self, folder: Path, blob: str) -> Path:
         digest = hashlib.sha256()
-        with tempfile.TemporaryDirectory(dir=self.incoming) as folder:
-            with _reaching(), (draft := Path(folder, blob)).open("wb") as file:
-                for chunk in self.bucket.get(f"blobs/{blob}").stream(min_chunk_size=CHUNK):
-                    digest.update(chunk)
-                    file.write(chunk)
-            if digest.hexdigest() != blob:
-                raise DamagedBlob(f"The bucket's blobs/{blob} does not match its hash. Restore it from a backup.")
-            super().adopt(draft, blob)
+        with _reaching(), (draft := folder / blob).open("wb") as file:
+            for chunk in self.bucket.get(f"blobs/{blob}").stream(min_chunk_size=CHUNK):
+                digest.update(chunk)
+                file.write(chunk)
+        if digest.hexdigest() != blob:
+            raise DamagedBlob(f"The bucket's blobs/{blob} does not match its hash. Restore it from a backup.")
+        return draft
 
-    def _survives(self, blob: str) -> bool:
-        while (began := self._modified(f"removing/{blob}")) and datetime.now(UTC) - began < REMOVAL:
+    def _lost(self, blobs: Collection[str]) -> set[str]:
+        """Those that are not there once any removal that has begun is over."""
+        while not self._being_removed().isdisjoint(blobs):
             time.sleep(0.1)
-        return self._modified(f"blobs/{blob}") is not None
+        found = _at_once(lambda blob: self._modified(f"blobs/{blob}"), blobs)
+        return {blob for blob, modified in found.items() if modified is None}
+
+    def _being_removed(self) -> set[str]:
+        with _reaching():
+            marks = self.bucket.list("removing").collect()
+        since = datetime.now(UTC) - REMOVAL
+        return {mark["path"].removeprefix("removing/") for mark in marks if mark["last_modified"] > since}
 
     def _modified(self, key: str) -> datetime | None:
         with _reaching(), suppress(FileNotFoundError):

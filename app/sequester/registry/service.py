@@ -17,7 +17,7 @@ from sequester.registry import storage
 from sequester.registry.limits import limits
 from sequester.registry.models import BaseImage, Holding, PushedManifest, StoredImage, Tag
 from sequester.registry.schemas import ImageView
-from sequester.store import file_hash
+from sequester.store import Batch, file_hash
 from sequester.teams.roles import Viewer
 
 BUNDLE_FILES = 10_000
@@ -55,13 +55,13 @@ def store_file(file: Path) -> dict[str, int]:
 def store_bundle(file: Path) -> dict[str, int]:
     sizes = {}
     try:
-        with tarfile.open(file, "r:") as bundle:
+        with tarfile.open(file, "r:") as bundle, Batch(store()) as batch:
             for number, member in enumerate(bundle):
                 if number >= BUNDLE_FILES:
                     raise TooLarge(f"A bundle may hold {BUNDLE_FILES:,} files. Send several.")
                 if not member.isreg() or member.issparse() or (content := bundle.extractfile(member)) is None:
                     raise Refusal(f"{member.name!r} in the bundle is not a plain file.")
-                sizes[store().put(content)] = member.size
+                sizes[batch.put(content)] = member.size
     except tarfile.TarError as error:
         raise Refusal(f"A bundle is an uncompressed tar file, and this is not: {error}.") from error
     if not sizes:
