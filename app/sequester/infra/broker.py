@@ -59,7 +59,9 @@ def celery() -> Celery:
     app.conf.update(
         task_ignore_result=True,
         task_publish_retry=False,
-        worker_prefetch_multiplier=1,
+        # No limit: the solo pool takes one message at a time anyway. Under a limit, a message that Redis
+        # was not there to acknowledge holds its place for good, and the worker never hears another.
+        worker_prefetch_multiplier=0,
         worker_enable_remote_control=False,
         worker_hijack_root_logger=False,
         worker_redirect_stdouts=False,
