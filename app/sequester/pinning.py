@@ -1,6 +1,8 @@
 """Datasets and judges apart from any one machine: a table of settings, and its files by hash."""
 
+import hashlib
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -51,6 +53,14 @@ def hashed(files: Mapping[str, Path]) -> dict[str, str]:
 def source_key(spec: SourceSpec, files: dict[str, str]) -> str:
     """Changes when the pictures, the truth or a judge's evidence might. Who may see it, and aliases, are not that."""
     return fingerprint(portable(spec).model_dump(mode="json", exclude={"release", "aliases"}), files)
+
+
+def hash_by_key(files: Mapping[str, str]) -> dict[str, str]:
+    """One hash for all the files that each key names."""
+    digests: dict[str, hashlib._Hash] = defaultdict(hashlib.sha256)
+    for name in sorted(files):
+        digests[name.partition("/")[0]].update(f"{name}\0{files[name]}".encode())
+    return {key: digest.hexdigest() for key, digest in digests.items()}
 
 
 def check_names(spec: SourceSpec, files: Mapping[str, str]) -> None:

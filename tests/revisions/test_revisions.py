@@ -1,5 +1,6 @@
 import pytest
 
+from sequester.challenges.plan import Plan
 from sequester.errors import Refusal
 from tests.support.challenges import BOX, COPY, OTHER_BOX, detector, values
 from tests.support.datasets import noise, write
@@ -13,6 +14,17 @@ def order(client, phase):
 
 def runs(small, submission):
     return small.server.sql("SELECT id FROM runs WHERE submission_id = :id", id=submission["id"])
+
+
+def evidence_keys(small):
+    """What the judges of `restore` would be asked, for any one run."""
+    [(body,)] = small.server.sql(
+        "SELECT body FROM plans JOIN phases ON current_id = plans.id JOIN challenges ON challenge_id = challenges.id "
+        "WHERE slug = :slug AND track = 'restore'",
+        slug=small.slug,
+    )
+    plan = Plan.model_validate_json(body)
+    return {judge: plan.evidence_key(judge, "outputs") for judge in plan.track.all_judges}
 
 
 def test_corrected_labels_are_previewed_and_then_rescored_from_stored_outputs(small_on_either):
@@ -33,7 +45,8 @@ def test_corrected_labels_are_previewed_and_then_rescored_from_stored_outputs(sm
     )
 
     applied = server.run("apply", small.file, token=server.admin.token)
-    assert "These ranks would move" in applied.stderr and "change datasets.photos.content" in applied.stderr
+    assert "These ranks would move" in applied.stderr
+    assert "change the labels of datasets.photos: 12 files changed" in applied.stderr
     assert (
         order(first, small.detect) == ["Second", "First"] and values(first.submission(entries[0]["id"]))["map@0.5"] == 0
     )
@@ -41,7 +54,7 @@ def test_corrected_labels_are_previewed_and_then_rescored_from_stored_outputs(sm
     assert ([runs(small, entry) for entry in entries], second.quota(small.detect)) == before
 
 
-def test_a_new_judge_runs_no_container_and_a_fixed_label_no_model(small):
+def test_a_new_judge_runs_no_container_and_a_fixed_label_no_judge(small):
     team = small.apply().team()
     entry = small.enter(team, small.restore, COPY)
     ran = runs(small, entry)
@@ -49,10 +62,10 @@ def test_a_new_judge_runs_no_container_and_a_fixed_label_no_model(small):
     track = {"analysis_judges": ["net"], "analysis_metrics": ["map@0.15"]}
     small.apply(judges={"net": judge}, tracks={"restore": track})
     assert {cell["judge"] for cell in team.submission(entry["id"])["cells"]} == {"net", "reference"}
-    cached = small.server.sql("SELECT count(*) FROM evidence_cache")
+    keys = evidence_keys(small)
     small.label(OTHER_BOX)
     assert small.apply().revision["rescored"]
-    assert runs(small, entry) == ran and small.server.sql("SELECT count(*) FROM evidence_cache") == cached
+    assert runs(small, entry) == ran and evidence_keys(small) == keys and set(keys) == {"net", "reference"}
 
 
 def test_apply_names_the_classes_that_a_judge_cannot_output(small):
@@ -79,7 +92,7 @@ def test_new_images_run_containers_again_and_are_sealed_again(small):
     small.server.admin.reveal(small.restore)
     old = values(team.submission(entry["id"]))
     write(small.folder, {"images/original00.png": noise(0)})
-    small.apply()
+    assert small.apply().revision["changes"] == ["change the images of datasets.photos: 1 file changed"]
     assert team.submission(entry["id"])["cells"] is None
     assert values(small.server.admin.submission(entry["id"]))["psnr"] > old["psnr"]
 

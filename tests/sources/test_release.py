@@ -35,8 +35,9 @@ def test_secret_data_and_data_of_an_unopened_phase_cannot_be_downloaded(small):
         downloaded(small, team)
 
 
-def test_images_that_a_released_dataset_skips_stay_behind(small):
-    write(small.folder, {"images/hidden.png": None})
-    dataset = {"release": "everything", "unlabelled": "skip", "reference": None}
+def test_pictures_that_a_released_dataset_does_not_use_stay_behind(small):
+    write(small.folder, {f"{folder}/hidden.png": None for folder in ("images", "clean", "labels")})
+    dataset = {"release": "everything", "unlabelled": "skip"}
     names = downloaded(small, small.apply(dataset=dataset, tracks={"restore": None}).team())
-    assert len(names) == 2 * ITEMS and "truth/labels/original00.xml" in names
+    each = ("images/{}.png", "reference/{}.png", "truth/{}.xml")
+    assert names == [path.format(name) for path in each for name in small.names]

@@ -8,7 +8,7 @@ from sequester.packing import fingerprint
 from sequester.scoring.split import Part, split
 from sequester.spec.datasets import Release
 from sequester.spec.judges import JudgeSpec
-from sequester.spec.metrics import BUILT_IN_JUDGES, RATERS
+from sequester.spec.metrics import CHARTS, RATERS, REFERENCE
 from sequester.spec.tracks import TrackSpec
 from sequester.values import Truth
 
@@ -17,6 +17,7 @@ class PinnedDataset(BaseModel, frozen=True):
     content: str  # the blob of its `Dataset`
     images: str  # hashes what a container sees
     truth: str  # hashes the rest
+    references: str  # hashes the clean images alone
     items: int
     classes: list[str]
     release: Release
@@ -83,8 +84,10 @@ class Plan(BaseModel, frozen=True):
     def evidence_key(self, judge: str, outputs: str) -> str:
         if judge == RATERS:
             return fingerprint(outputs, self.ratings)
-        if judge in BUILT_IN_JUDGES:
-            return fingerprint(outputs, judge, self.dataset.truth, self.track.all_metrics)
+        if judge == REFERENCE:
+            return fingerprint(outputs, judge, self.dataset.references, self.track.metrics_for(REFERENCE))
+        if judge == CHARTS:
+            return fingerprint(outputs, judge, self.dataset.truth)
         pinned = self.judges[judge]
         crops = (self.dataset.truth, self.track.min_crop) if pinned.spec.task == "classification" else None
         return fingerprint(outputs, self.dataset.images, pinned.key, crops)

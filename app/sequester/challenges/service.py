@@ -1,5 +1,6 @@
 from functools import lru_cache
 
+import msgspec
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -12,7 +13,6 @@ from sequester.infra import workers
 from sequester.infra.blobs import store
 from sequester.infra.database import insert_new, lock, now
 from sequester.infra.http import Page, Paging
-from sequester.values import Dataset
 
 
 def reserve(db: Session, slug: str, *, by: User) -> Challenge:
@@ -97,12 +97,27 @@ def sealed_alike(db: Session, phase: Phase) -> list[Phase]:
     """The phases whose sealed or private results a reveal of this one would hint at, as they share images."""
     others = [other for other in phases(db, phase.challenge) if other.id != phase.id and not other.revealed_at]
     sealed = [other for other in others if other.sealed or other.plan.split]
-    return [other for other in sealed if _pixels(other.plan.dataset.content) & _pixels(phase.plan.dataset.content)]
+    return [other for other in sealed if _share_images(other.plan.dataset.content, phase.plan.dataset.content)]
 
 
-@lru_cache(maxsize=16)
-def _pixels(content: str) -> frozenset[str]:
-    return frozenset(picture.pixels for picture in store().load(content, Dataset).pictures)
+@lru_cache(maxsize=1024)
+def _share_images(content: str, other: str) -> bool:
+    return not pixels(content).isdisjoint(pixels(other))
+
+
+class _Picture(msgspec.Struct):
+    pixels: str
+
+
+class _Pictures(msgspec.Struct):
+    """A small part of a `Dataset`, so that the rest is never unpacked."""
+
+    pictures: list[_Picture]
+
+
+def pixels(content: str) -> set[str]:
+    """The hashes of a stored dataset's images."""
+    return {picture.pixels for picture in store().load(content, _Pictures).pictures}
 
 
 def organized_by(db: Session, user: User, paging: Paging) -> Page[ChallengeSummary]:

@@ -80,6 +80,10 @@ def uploaded(client: "Client", file: Path, *, verbose: bool = True) -> "Applicat
 
 def proposed(application: "Application") -> dict[str, Any]:
     revision = application.propose()
+    shown = application.changes()
+    for change in revision["changes"]:
+        if change not in shown:  # only the server can count the files that differ
+            say(f"  {change}")
     for warning in revision["warnings"]:
         say(f"Warning: {warning}")
     if revision["undoes"]:

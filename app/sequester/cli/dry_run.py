@@ -49,7 +49,8 @@ def check(file: Path, teams: int, as_json: bool) -> None:
             for name, phase in track.phases.items()
         }
     statistics = {name: describe(dataset.truth) for name, dataset in datasets.items()}
-    warnings = review.warnings(spec, datasets, classes) + unchecked
+    summaries = {name: review.Summary.of(dataset) for name, dataset in datasets.items()}
+    warnings = review.warnings(spec, summaries, classes) + unchecked
     if as_json:
         described = {name: asdict(each) for name, each in statistics.items()}
         print_json({"datasets": described, "estimates": {k: asdict(v) for k, v in needs.items()}, "warnings": warnings})

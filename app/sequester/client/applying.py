@@ -13,7 +13,7 @@ from sequester.client.connection import ServerRefusal
 from sequester.client.uploads import Progress, quiet
 from sequester.errors import Problems, Refusal
 from sequester.formats.hub import pinned
-from sequester.pinning import hashed, local_files, portable, source_key
+from sequester.pinning import hash_by_key, hashed, local_files, portable, source_key
 from sequester.spec import changes
 from sequester.spec.challenge import ChallengeSpec
 from sequester.spec.datasets import DatasetSpec
@@ -72,8 +72,8 @@ class Application:
             if refusal.status != 404:
                 raise
             current = {}
-        keys = {name: source.key for name, source in self.sources.items()}
-        return list(changes.changes(current, changes.outline(self.spec, keys)))
+        files = {name: hash_by_key(source.hashes) for name, source in self.sources.items()}
+        return list(map(str, changes.changes(current, changes.outline(self.spec, files))))
 
     def upload(self, progress: Progress = quiet) -> None:
         self.client.post("/challenges", {"slug": self.spec.slug})

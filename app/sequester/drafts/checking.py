@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from sequester.drafts import files, text
-from sequester.errors import Problems, Refusal
+from sequester.errors import Refusal
 from sequester.revisions.models import Revision
 from sequester.spec.challenge import ChallengeSpec
 from sequester.spec.judges import JudgeSpec, TimmSpec, TransformersSpec
@@ -23,12 +23,7 @@ def parsed(source: str, slug: str) -> ChallengeSpec:
 
 
 def problems(spec: ChallengeSpec, tree: files.Tree, base: Revision | None) -> list[str]:
-    found = []
-    for name, table in spec.sources().items():
-        try:
-            files.listing(table, tree)
-        except Problems as refusal:
-            found += [f"{name}.{problem}" for problem in refusal.problems]
+    found = [f"{name}.{problem}" for name, table in spec.sources().items() for problem in files.absent(table, tree)]
     earlier = files.placed(ChallengeSpec.model_validate(base.definition)).judges if base else {}
     for name, judge in spec.judges.items():
         found += [f"judges.{name}.{problem}" for problem in _hub_problems(judge, earlier.get(name))]

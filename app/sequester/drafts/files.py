@@ -2,13 +2,12 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TypeVar
 
 from sqlalchemy.orm import Session
 
-from sequester.errors import Problems
 from sequester.revisions.models import Revision
 from sequester.sources import service as sources
 from sequester.sources.models import Source
@@ -54,17 +53,23 @@ def normalized(table: S) -> S:
 
 def listing(table: SourceSpec, files: Tree) -> Tree:
     """What `pinning.local_files` would find on a disk."""
-    found: Tree = {}
-    problems = []
-    for key, path in table.paths().items():
-        own, below = str(path), f"{path}/"
-        under = {name: blob for name, blob in files.items() if name == own or name.startswith(below)}
-        found |= {f"{key}/{path.name}{name[len(own) :]}": blob for name, blob in under.items()}
-        if not under:
-            problems.append(f"{key}: there is no file or folder {own!r} among the uploads. Upload it, or name another.")
-    if problems:
-        raise Problems(problems)
-    return found
+    return {
+        f"{key}/{path.name}{rest}": blob for key, path in table.paths().items() for rest, blob in _under(path, files)
+    }
+
+
+def absent(table: SourceSpec, files: Tree) -> list[str]:
+    return [
+        f"{key}: there is no file or folder {str(path)!r} among the uploads. Upload it, or name another."
+        for key, path in table.paths().items()
+        if not any(_under(path, files))
+    ]
+
+
+def _under(path: Path, files: Tree) -> Iterator[tuple[str, str]]:
+    """What follows the path in each name, and the blob."""
+    own, below = str(path), f"{path}/"
+    return ((name[len(own) :], blob) for name, blob in files.items() if name == own or name.startswith(below))
 
 
 def tops(files: Mapping[str, str]) -> dict[str, int]:

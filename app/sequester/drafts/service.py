@@ -161,7 +161,7 @@ def view(db: Session, viewer: Viewer) -> DraftView:
         text=draft.text,
         version=_version(draft),
         edited=draft.id is not None,
-        missed=list(changes.changes(base.outline if base else {}, revisions.outline(db, viewer.challenge))),
+        missed=list(map(str, changes.changes(base.outline if base else {}, revisions.outline(db, viewer.challenge)))),
         problems=list(dict.fromkeys(problems)),
         refused=draft.problem is not None,
         uploaded=files.tops(tree),

@@ -1,7 +1,7 @@
 """Pairs each image with its clean reference."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from sequester.errors import Refusal
 from sequester.formats.findings import Findings, some
@@ -9,14 +9,14 @@ from sequester.formats.sources import UNKNOWN, Source
 
 
 def pair(sources: Sequence[Source], references: Sequence[Source], findings: Findings) -> list[Source]:
-    """By name, or else by the longest start of the name: 7_rain has the reference 7_rain, 7_clean or 7."""
-    by_name = _without_shared_ending(references) | {reference.name: reference for reference in references}
+    by_name = {reference.name: reference for reference in references}
+    chosen = choose((source.name for source in sources), by_name)
     paired = []
     for source in sources if references else ():
         with findings.at(source.where):
-            reference = next((by_name[name] for name in _starts(source.name) if name in by_name), None)
-            if reference is None:
+            if source.name not in chosen:
                 raise Refusal(f"It has no reference. Give it one of the same name, {source.name!r}.")
+            reference = by_name[chosen[source.name]]
             if source.shape.size != reference.shape.size and UNKNOWN not in (source.shape, reference.shape):
                 sizes = [f"{one.shape.width}x{one.shape.height}" for one in (source, reference)]
                 raise Refusal(f"It is {sizes[0]}, and {reference.where} is {sizes[1]}. They must be of one size.")
@@ -26,14 +26,20 @@ def pair(sources: Sequence[Source], references: Sequence[Source], findings: Find
     return paired
 
 
+def choose(names: Iterable[str], references: Collection[str]) -> dict[str, str]:
+    """By name, or else by the longest start of the name: 7_rain has the reference 7_rain, 7_clean or 7."""
+    known = _without_shared_ending(references) | {reference: reference for reference in references}
+    return {name: known[start] for name in names for start in _starts(name) if start in known}
+
+
 def _starts(name: str) -> list[str]:
-    """The name, and then the name cut at each `_` or `-` of its stem, from the right."""
+    """The name cut at each `_` or `-` of its stem, and the whole name. The longest is last."""
     stem = name.rfind("/") + 1
-    return [name, *reversed([name[: mark.start()] for mark in re.finditer(r"[_-]", name) if mark.start() > stem])]
+    return [*(name[: mark.start()] for mark in re.finditer(r"[_-]", name) if mark.start() > stem), name]
 
 
-def _without_shared_ending(references: Sequence[Source]) -> dict[str, Source]:
-    matches = [re.fullmatch(r"(.+)[_-]([A-Za-z]+)", reference.name) for reference in references]
+def _without_shared_ending(references: Collection[str]) -> dict[str, str]:
+    matches = [re.fullmatch(r"(.+)[_-]([A-Za-z]+)", reference) for reference in references]
     if len({match and match[2].lower() for match in matches}) > 1:
         return {}
-    return {match[1]: reference for match, reference in zip(matches, references, strict=True) if match}
+    return {match[1]: match[0] for match in matches if match}

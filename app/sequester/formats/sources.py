@@ -11,6 +11,7 @@ from sequester.formats.folders import files, split_suffix
 from sequester.formats.orientation import Shape, shape_of
 
 UNSUPPORTED = (".heic", ".heif", ".avif", ".gif", ".jxl", ".jp2", ".ppm", ".pgm", ".dng", ".cr2", ".nef", ".arw")
+MEDIA = (*pictures.SUFFIXES, *videos.SUFFIXES, *UNSUPPORTED)
 UNKNOWN = Shape(0, 0)
 
 

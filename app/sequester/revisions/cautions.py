@@ -43,10 +43,10 @@ def consequences(
                 yield f"{name} is no longer revealed, and takes submissions again unless it has closed."
 
 
-def undone(db: Session, viewer: Viewer, current: Mapping[str, Any], proposed: list[str]) -> list[str]:
+def undone(db: Session, viewer: Viewer, current: Mapping[str, Any], proposed: list[changes.Change]) -> list[str]:
     """The changes that only go back to what the organizer's file said before others changed the challenge."""
     from_files = select(Revision.outline).filter_by(challenge_id=viewer.challenge.id, status="applied", base_id=None)
     own_first = (Revision.author_id == viewer.user.id).desc()
     known = db.scalar(from_files.order_by(own_first, Revision.id.desc()).limit(1))
-    backwards = set(changes.changes(current, known)) if known else set()
-    return [change for change in proposed if change in backwards]
+    backwards = list(changes.changes(current, known)) if known else []
+    return [str(change) for change in proposed if change in backwards]

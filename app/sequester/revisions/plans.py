@@ -27,7 +27,7 @@ def ready_sources(db: Session, challenge: Challenge, spec: ChallengeSpec, ids: M
         source = found[name] = sources.get(db, challenge, ids[name])
         if source.status != "ready":
             raise Refusal(f"{name}: {source.problem or 'it is still being prepared.'}")
-        if source.key != source_key(table, sources.listing(source.files)):
+        if source_key(sources.spec_of(source), {}) != source_key(table, {}):
             raise Refusal(f"{name}: source {source.id} was prepared with other settings. Add it again.")
     return found
 

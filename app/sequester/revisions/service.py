@@ -10,14 +10,15 @@ from sequester.challenges import service as challenges
 from sequester.challenges.models import Challenge, Phase, StoredPlan
 from sequester.challenges.plan import Plan
 from sequester.commitments import service as commitments
-from sequester.commitments.statement import statement
+from sequester.commitments.statement import source_names, statement
 from sequester.errors import Conflict, Failure, NotFound, Refusal
 from sequester.infra.database import lock
-from sequester.pinning import portable
+from sequester.pinning import hash_by_key, portable
 from sequester.revisions import cautions, rescoring
 from sequester.revisions.models import Revision
 from sequester.revisions.plans import Sources, plans, ready_sources
 from sequester.revisions.schemas import NewRevision, Window
+from sequester.revisions.wording import worded
 from sequester.sources import service as sources
 from sequester.spec import changes
 from sequester.spec.challenge import ChallengeSpec
@@ -49,6 +50,7 @@ def propose(db: Session, viewer: Viewer, new: NewRevision) -> Revision:
         raise Refusal(f"slug: this is the challenge {challenge.slug!r}, not {spec.slug!r}.")
     ready = ready_sources(db, challenge, spec, new.sources)
     wanted, warnings = plans(db, challenge, spec, ready), _warnings(spec, ready)
+    proposed = changes.outline(spec, {name: hash_by_key(sources.listing(each.files)) for name, each in ready.items()})
 
     lock(db, challenge)
     current = in_effect(db, challenge)
@@ -62,7 +64,6 @@ def propose(db: Session, viewer: Viewer, new: NewRevision) -> Revision:
         if plan and plan.model_dump_json() != phase.current.body:
             phase.proposed = StoredPlan(body=plan.model_dump_json())
             rescoring.start(db, phase, phase.proposed)
-    proposed = changes.outline(spec, {name: source.key for name, source in ready.items()})
     before = current.outline if current else {}
     changed = list(changes.changes(before, proposed))
     revision = Revision(
@@ -72,7 +73,7 @@ def propose(db: Session, viewer: Viewer, new: NewRevision) -> Revision:
         outline=proposed,
         definition=spec.model_dump(mode="json"),
         sources={name: source.id for name, source in ready.items()},
-        changes=changed,
+        changes=[worded(db, change, current, ready) for change in changed],
         consequences=list(cautions.consequences(db, challenge, spec, wanted)),
         warnings=warnings,
         undoes=cautions.undone(db, viewer, before, changed) if new.base is None else [],
@@ -84,7 +85,11 @@ def propose(db: Session, viewer: Viewer, new: NewRevision) -> Revision:
 
 
 def _warnings(spec: ChallengeSpec, ready: Sources) -> list[str]:
-    datasets = {name: sources.dataset(ready[f"datasets.{name}"].facts["content"]) for name in spec.datasets}
+    facts = {name: ready[f"datasets.{name}"].facts for name in spec.datasets}
+    datasets = {
+        name: review.Summary(each["warnings"], each["classes"], challenges.pixels(each["content"]))
+        for name, each in facts.items()
+    }
     return review.warnings(spec, datasets, {name: ready[f"judges.{name}"].facts["classes"] for name in spec.judges})
 
 
@@ -124,7 +129,6 @@ def apply(db: Session, viewer: Viewer, revision: Revision) -> None:
     spec = ChallengeSpec.model_validate(revision.definition)
     ready = ready_sources(db, challenge, spec, revision.sources)
     wanted = plans(db, challenge, spec, ready)
-    listings = {name: sources.listing(source.files) for name, source in ready.items()}
     existing = db.scalars(select(Phase).filter_by(challenge_id=challenge.id).order_by(Phase.id))
     phases = {(phase.track, phase.name): phase for phase in existing}
     for place, phase in phases.items():
@@ -138,10 +142,15 @@ def apply(db: Session, viewer: Viewer, revision: Revision) -> None:
         _, settings = spec.find(track, name)
         phase.definition, phase.live = settings.model_dump(mode="json"), spec.is_live(settings)
         _move_to(db, phase, plan)
-        commitments.commit_to(db, phase, statement(spec, track, name, listings))
+        commitments.commit_to(db, phase, _statement(spec, track, name, ready))
         submissions.add_baselines(db, phase)
     challenge.definition, challenge.sources, revision.status = revision.definition, revision.sources, "applied"
     _audit(db, "revision.applied", viewer, revision)
+
+
+def _statement(spec: ChallengeSpec, track: str, phase: str, ready: Sources) -> str:
+    listings = {name: sources.listing(ready[name].files) for name in source_names(spec, track, phase)}
+    return statement(spec, track, phase, listings)
 
 
 def move_window(db: Session, viewer: Viewer, phase: Phase, window: Window) -> None:

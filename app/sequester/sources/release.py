@@ -4,20 +4,25 @@ import hmac
 import io
 import zipfile
 from collections.abc import Iterator, Mapping
-from pathlib import PurePosixPath
 
 from sqlalchemy.orm import Session
 
 from sequester.challenges import service as challenges
 from sequester.challenges.models import Challenge
 from sequester.errors import Forbidden, NotFound
+from sequester.formats import references, videos
+from sequester.formats.folders import split_suffix
+from sequester.formats.sources import MEDIA
 from sequester.infra.blobs import store
+from sequester.pinning import below_root
 from sequester.sources import service as sources
 from sequester.spec.datasets import Release
 from sequester.store import CHUNK
 from sequester.teams import terms
 from sequester.teams.roles import Viewer
 from sequester.values import Dataset
+
+FILE_MODE = 0o100644 << 16
 
 
 def names(challenge: Challenge, dataset: Dataset, release: Release) -> list[str]:
@@ -55,46 +60,53 @@ def files(db: Session, viewer: Viewer, name: str) -> dict[str, str]:
     source = sources.get(db, challenge, challenge.sources[f"datasets.{name}"])
     dataset = sources.dataset(source.facts["content"])
     if release == "everything":
-        return _without_strays(sources.listing(source.files), dataset)
+        return _as_given(sources.listing(source.files), dataset)
     renamed = zip(names(challenge, dataset, release), dataset.pictures, strict=True)
     return {f"images/{new}.png": picture.blob for new, picture in renamed}
 
 
-def _without_strays(listing: dict[str, str], dataset: Dataset) -> dict[str, str]:
-    """Images that the dataset leaves out may be another dataset's secret, lying in the same folder."""
+def _as_given(listing: dict[str, str], dataset: Dataset) -> dict[str, str]:
+    """A folder for each key. Pictures that the dataset does not use may be another's secret, lying beside its own."""
     items = [item.name for item in dataset.truth.items]
-    used = {*items, *(name.rpartition("/")[0] for name in items)}  # a video is named as the folder of its frames
+    clips = {name.rpartition("/")[0] for name in items}  # a video is named as the folder of its frames
+    clean = (split_suffix(path) for key, path in map(below_root, listing) if key == "reference")
+    chosen = references.choose(items, [stem for stem, suffix in clean if suffix in MEDIA])
+    used = {"images": set(items), "reference": set(chosen.values())}
 
-    def is_stray(path: PurePosixPath) -> bool:
-        return (
-            path.parts[0] == "images" and len(path.parts) > 2 and "/".join(path.with_suffix("").parts[2:]) not in used
-        )
+    def is_used(key: str, path: str) -> bool:
+        stem, suffix = split_suffix(path)
+        if key not in used:
+            return suffix not in MEDIA
+        return stem in (clips if suffix in videos.SUFFIXES else used[key])
 
-    return {name: blob for name, blob in listing.items() if not is_stray(PurePosixPath(name))}
+    return {"/".join(place): blob for name, blob in listing.items() if is_used(*(place := below_root(name)))}
 
 
 class _Pipe(io.RawIOBase):
+    """It cannot seek, so zipfile never goes back to what has been sent."""
+
     def __init__(self) -> None:
-        self.chunks: list[bytes] = []
+        self.waiting = bytearray()
 
     def write(self, data: bytes) -> int:  # type: ignore[override]
-        self.chunks.append(bytes(data))
+        self.waiting += data
         return len(data)
 
     def drain(self) -> bytes:
-        chunks, self.chunks = self.chunks, []
-        return b"".join(chunks)
+        drained, self.waiting = bytes(self.waiting), bytearray()
+        return drained
 
 
 def zipped(blobs: Mapping[str, str]) -> Iterator[bytes]:
     """Streams a zip, in the order of the names that it shows and with no dates."""
     pipe = _Pipe()
     with zipfile.ZipFile(pipe, "w") as archive:
-        for name, blob in sorted(blobs.items()):
-            entry, path = zipfile.ZipInfo(name), store().path(blob)
-            entry.file_size, entry.external_attr = path.stat().st_size, 0o100644 << 16
+        for name in sorted(blobs):
+            entry, path = zipfile.ZipInfo(name), store().path(blobs[name])
+            entry.file_size, entry.external_attr = path.stat().st_size, FILE_MODE
             with path.open("rb") as source, archive.open(entry, "w") as target:
                 while chunk := source.read(CHUNK):
                     target.write(chunk)
-                    yield pipe.drain()
+                    if len(pipe.waiting) >= CHUNK:
+                        yield pipe.drain()
     yield pipe.drain()

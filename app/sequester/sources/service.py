@@ -83,10 +83,12 @@ def dataset_facts(dataset: Dataset) -> dict[str, Any]:
     """Stores the dataset. Its images and its truth are hashed apart, as outputs depend on the images alone."""
     truth = dataset.truth
     seen = [(item.name, item.sequence, item.frame) for item in truth.items]
+    references = fingerprint([picture.pixels for picture in dataset.references or []])
     return {
         "content": store().save(dataset),
         "images": fingerprint(seen, [picture.pixels for picture in dataset.pictures]),
-        "truth": fingerprint(truth, [picture.pixels for picture in dataset.references or []]),
+        "truth": fingerprint(truth, references),
+        "references": references,
         "items": len(truth.items),
         "classes": truth.classes,
         "warnings": dataset.warnings,
@@ -94,6 +96,6 @@ def dataset_facts(dataset: Dataset) -> dict[str, Any]:
     }
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=1)  # about 1 kB an item, and quick to load again
 def dataset(content: str) -> Dataset:
     return store().load(content, Dataset)

@@ -2,34 +2,57 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from sequester.spec.challenge import ChallengeSpec
 
+FILES = "files"
+NOUNS = {"images": "images", "truth": "labels", "reference": "clean references", "weights": "weights"}
 
-def outline(spec: ChallengeSpec, keys: Mapping[str, str]) -> dict[str, Any]:
-    """The challenge as JSON, with a short hash of each dataset's and judge's content in place of its paths."""
+
+class Change(NamedTuple):
+    at: tuple[str, ...]
+    before: Any
+    after: Any
+
+    @property
+    def files(self) -> tuple[str, str] | None:
+        """Where it is about files: the source, as "datasets.NAME" or "judges.NAME", and the key that names them."""
+        match self.at:
+            case ("datasets" | "judges" as kind, name, part, key) if part == FILES:
+                return f"{kind}.{name}", key
+        return None
+
+    def __str__(self) -> str:
+        verb = "add" if self.before is None else "remove" if self.after is None else "change"
+        if self.files:
+            source, key = self.files
+            return f"{verb} the {NOUNS.get(key, f'{key} file')} of {source}"
+        at = ".".join(self.at)
+        if isinstance(self.before, dict) or isinstance(self.after, dict):
+            return f"{verb} {at}"
+        if self.before is None:
+            return f"set {at} = {_short(self.after)}"
+        return f"change {at} from {_short(self.before)} to {_short(self.after)}"
+
+
+def outline(spec: ChallengeSpec, files: Mapping[str, Mapping[str, str]]) -> dict[str, Any]:
+    """The challenge as JSON. In place of its paths, each dataset and judge has its `files`: a hash for each key."""
     tables = spec.model_dump(mode="json")
     for kind in ("datasets", "judges"):
         for name, source in getattr(spec, kind).items():
             settings = {key: value for key, value in tables[kind][name].items() if key not in source.paths()}
-            tables[kind][name] = settings | {"content": keys[f"{kind}.{name}"][:12]}
+            tables[kind][name] = settings | {FILES: files[f"{kind}.{name}"]}
     return tables
 
 
-def changes(old: Mapping[str, Any], new: Mapping[str, Any], at: str = "") -> Iterator[str]:
+def changes(old: Mapping[str, Any], new: Mapping[str, Any], at: tuple[str, ...] = ()) -> Iterator[Change]:
     for key in dict.fromkeys([*old, *new]):
         before, after = old.get(key), new.get(key)
-        if before == after:
-            continue
         if isinstance(after, dict) and (isinstance(before, dict) or not at):
-            yield from changes(before or {}, after, f"{at}{key}.")
-        elif isinstance(before, dict) or isinstance(after, dict):
-            yield f"{'add' if before is None else 'remove'} {at}{key}"
-        elif before is None:
-            yield f"set {at}{key} = {_short(after)}"
-        else:
-            yield f"change {at}{key} from {_short(before)} to {_short(after)}"
+            yield from changes(before or {}, after, (*at, key))
+        elif before != after:
+            yield Change((*at, key), before, after)
 
 
 def _short(value: object) -> str:

@@ -1,0 +1,30 @@
+"""A revision's changes in words, with the number of files that differ."""
+
+from sqlalchemy.orm import Session
+
+from sequester.pinning import below_root
+from sequester.revisions.models import Revision
+from sequester.revisions.plans import Sources
+from sequester.sources import service as sources
+from sequester.sources.models import Source
+from sequester.spec.changes import Change
+
+
+def worded(db: Session, change: Change, current: Revision | None, ready: Sources) -> str:
+    if not (current and change.files and change.before and change.after):
+        return str(change)
+    name, key = change.files
+    old, new = _under(key, db.get_one(Source, current.sources[name])), _under(key, ready[name])
+    counts = {
+        "changed": sum(old.get(path, blob) != blob for path, blob in new.items()),
+        "added": len(new.keys() - old.keys()),
+        "removed": len(old.keys() - new.keys()),
+    }
+    said = [f"{count:,} {'file' if count == 1 else 'files'} {what}" for what, count in counts.items() if count]
+    return f"{change}: {', '.join(said) or 'only the name is new'}"
+
+
+def _under(key: str, source: Source) -> dict[str, str]:
+    """A lone file is the same file under any name."""
+    own = {name: blob for name, blob in sources.listing(source.files).items() if name.startswith(f"{key}/")}
+    return {below_root(name)[1] if name.count("/") > 1 else "": blob for name, blob in own.items()}
