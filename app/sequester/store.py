@@ -131,12 +131,12 @@ class Store:
                 return True
         return False
 
-    def drop_drafts(self, before: datetime) -> None:
+    def drop_leftovers(self, before: datetime) -> None:
         """The temporary files and folders that killed processes left."""
-        for draft in self.incoming.glob(f"{tempfile.gettempprefix()}*"):
+        for file in self.incoming.glob(f"{tempfile.gettempprefix()}*"):
             with suppress(FileNotFoundError):
-                if draft.stat().st_mtime < before.timestamp():
-                    (shutil.rmtree if draft.is_dir() else os.unlink)(draft)
+                if file.stat().st_mtime < before.timestamp():
+                    (shutil.rmtree if file.is_dir() else os.unlink)(file)
 
     def save(self, value: object) -> str:
         return self.put(pack(value))
@@ -164,7 +164,7 @@ class Batch:
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.drafts: dict[str, Path] = {}
+        self.waiting: dict[str, Path] = {}
         self.size = 0
         self.turn = threading.Lock()
 
@@ -176,8 +176,8 @@ class Batch:
             if error is None:
                 self._hand_over()
         finally:
-            for draft in self.drafts.values():
-                draft.unlink(missing_ok=True)
+            for file in self.waiting.values():
+                file.unlink(missing_ok=True)
 
     def put(self, content: bytes | IO[bytes]) -> str:
         source = io.BytesIO(content) if isinstance(content, bytes) else content
@@ -192,14 +192,14 @@ class Batch:
             Path(name).unlink()
             raise
         with self.turn:
-            if twin := self.drafts.get(blob := digest.hexdigest()):
+            if twin := self.waiting.get(blob := digest.hexdigest()):
                 twin.unlink(missing_ok=True)
-            self.drafts[blob], self.size = Path(name), self.size + size
-            if len(self.drafts) >= BATCH_FILES or self.size >= BATCH_BYTES:
+            self.waiting[blob], self.size = Path(name), self.size + size
+            if len(self.waiting) >= BATCH_FILES or self.size >= BATCH_BYTES:
                 self._hand_over()
         return blob
 
     def _hand_over(self) -> None:
-        if self.drafts:
-            self.store.adopt_all(self.drafts)
-        self.drafts, self.size = {}, 0
+        if self.waiting:
+            self.store.adopt_all(self.waiting)
+        self.waiting, self.size = {}, 0

@@ -56,3 +56,12 @@ def test_links_cut_files_and_other_files_are_refused(tmp_path, store):
     for name, message in (("link", "It is a link"), ("cut", "not a whole zip"), ("text", "not a whole zip")):
         with pytest.raises(Refusal, match=message):
             unpacked(tmp_path / name, store)
+
+
+def test_names_that_a_zip_does_not_mark_as_utf_8_are_never_misread(tmp_path, store):
+    content = zipped(tmp_path / "z", {"K??ln/a.png": "x"}).read_bytes()
+    (tmp_path / "mac").write_bytes(content.replace(b"K??ln", "Köln".encode()))
+    (tmp_path / "dos").write_bytes(content.replace(b"K??ln", "Kölln".encode("cp437")))
+    assert list(unpacked(tmp_path / "mac", store)) == ["Köln/a.png"]
+    with pytest.raises(Refusal, match=r"lln/a\.png' in the zip is not UTF-8"):
+        unpacked(tmp_path / "dos", store)

@@ -76,7 +76,7 @@ def test_a_batch_is_flushed_twice_in_all_and_gets_its_names_in_between(tmp_path,
     assert {blob: store.path(blob).read_bytes() for blob in blobs} == blobs
 
 
-def test_a_batch_that_fails_leaves_no_draft(tmp_path):
+def test_a_batch_that_fails_leaves_nothing(tmp_path):
     store = Store(tmp_path, durable=True)
     with pytest.raises(AttributeError), Batch(store) as batch:
         batch.put(b"whole")
@@ -145,7 +145,8 @@ def test_cache_keeps_to_its_budget_but_for_files_in_use(opened, monkeypatch):
     monkeypatch.setattr(s3_module, "RECENT", timedelta(0))
     store, neighbour = opened("a"), opened("a")
     blobs = [store.put(bytes([n]) * 100) for n in range(4)]
-    time.sleep(0.02)
+    for order, blob in enumerate(blobs):
+        os.utime(store.path(blob), (order, order))
     with store.in_use():
         time.sleep(0.02)
         store.path(blobs[0])

@@ -2,6 +2,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+import huggingface_hub
 import pytest
 from huggingface_hub import constants
 
@@ -77,3 +78,12 @@ def test_a_judge_from_files_is_left_alone(spec):
 def test_what_the_hub_lacks_is_named(table, message):
     with pytest.raises(Refusal, match=message):
         pinned(TimmSpec(kind="timm", **table))
+
+
+def test_a_download_that_breaks_off_is_named(monkeypatch):
+    def broken(*_, **__):
+        raise huggingface_hub.errors.HTTPError("the connection was reset")
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", broken)
+    with pytest.raises(Refusal, match=r"did not give config\.json"):
+        pinned(TimmSpec(kind="timm", model="lab/net"))

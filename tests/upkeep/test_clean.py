@@ -140,7 +140,7 @@ def test_blobs_of_another_database_are_left_alone(tmp_path, monkeypatch):
         assert stored() == {blob}
 
 
-def test_command_keeps_a_fresh_blob_and_drops_old_drafts(own, clean):
+def test_command_keeps_a_fresh_blob_and_drops_old_leftovers(own, clean):
     blob, old, new = store().put(b"fresh"), store().incoming / "tmpold", store().incoming / "tmpnew"
     old.mkdir(), new.mkdir(), os.utime(old, (0, 0))
     assert own.json("clean")["removed_blobs"] == 0

@@ -48,15 +48,15 @@ def back_up(folder: Path, *, check: bool = False) -> Summary:
         raise Refusal(f"{folder} is inside the home, and would be lost with it. Choose a folder on another disk.")
     (folder / "snapshots").mkdir(mode=0o700, parents=True, exist_ok=True)
     with locked(folder / "snapshots"):
-        kept, draft = Store(folder / "blobs", durable=True), folder / "snapshots" / "unfinished"
-        for scratch in (kept.incoming, draft):
+        kept, unfinished = Store(folder / "blobs", durable=True), folder / "snapshots" / "unfinished"
+        for scratch in (kept.incoming, unfinished):
             shutil.rmtree(scratch, ignore_errors=True)
             scratch.mkdir()
         damaged = blobs.set_aside_damaged(kept) if check else []
-        manifest, listed, copied = _capture(draft, kept)
-        (draft / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)))
-        flush([*draft.rglob("*"), draft])
-        whole = draft.rename(draft.with_name(f"{now():%Y-%m-%dT%H%M%S.%fZ}"))
+        manifest, listed, copied = _capture(unfinished, kept)
+        (unfinished / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)))
+        flush([*unfinished.rglob("*"), unfinished])
+        whole = unfinished.rename(unfinished.with_name(f"{now():%Y-%m-%dT%H%M%S.%fZ}"))
         flush([whole.parent, folder])
     return Summary(whole.name, _rows(manifest), listed, copied, damaged)
 
@@ -78,16 +78,16 @@ def restore(folder: Path, snapshot: str | None = None, *, skip_damaged: bool = F
     return Summary(chosen.name, _rows(manifest), len(listed), copied.new, damaged)
 
 
-def _capture(draft: Path, kept: Store) -> tuple[Manifest, int, int]:
+def _capture(unfinished: Path, kept: Store) -> tuple[Manifest, int, int]:
     """The records come first. A blob is stored before a record names it, and spared for the grace period afterwards.
 
     So none is missed, unless copying takes longer than that. Then it goes round again, with less to copy.
     """
-    (draft / "tables").mkdir()
+    (unfinished / "tables").mkdir()
     new = 0
     while True:
         began = time.monotonic()
-        revision, tables = records.write(draft / "tables")
+        revision, tables = records.write(unfinished / "tables")
         listed = blobs.sizes(store())
         copied = blobs.copy(listed, store(), kept)
         new += copied.new
@@ -98,8 +98,8 @@ def _capture(draft: Path, kept: Store) -> tuple[Manifest, int, int]:
         raise Problems([advice, *(f"Blob {blob} does not match its hash." for blob in copied.damaged)])
     for cleaned_up in copied.missing:
         del listed[cleaned_up]
-    (draft / BLOBS).write_bytes(msgspec.json.encode(listed))
-    return Manifest(FORMAT, revision, tables, file_hash(draft / BLOBS)), len(listed), new
+    (unfinished / BLOBS).write_bytes(msgspec.json.encode(listed))
+    return Manifest(FORMAT, revision, tables, file_hash(unfinished / BLOBS)), len(listed), new
 
 
 def _choose(folder: Path, snapshot: str | None) -> Path:

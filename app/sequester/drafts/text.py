@@ -1,6 +1,5 @@
 """A challenge as the text of challenge.toml, and changes to that text that keep its comments."""
 
-import tomllib
 from collections.abc import Iterator, Mapping, MutableMapping, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -12,6 +11,7 @@ from pydantic import BaseModel, ByteSize
 from tomlkit.exceptions import TOMLKitError
 
 from sequester.errors import Conflict, Refusal
+from sequester.spec.load import parse_toml
 from sequester.spec.protocols import PROTOCOLS
 from sequester.spec.tracks import TrackSpec
 
@@ -21,10 +21,7 @@ UNITS = {"TiB": 1 << 40, "TB": 10**12, "GiB": 1 << 30, "GB": 10**9, "MiB": 1 << 
 
 
 def read(text: str) -> Tables:
-    try:
-        return tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise Refusal(f"The text is not TOML: {error}.") from error
+    return parse_toml(text, "The text")
 
 
 def defaults(model: type[BaseModel], protocol: object = None) -> Tables:

@@ -42,7 +42,11 @@ def entries(path: Path) -> Iterator[list[Entry]]:
     if _count_headers(path) > MAX_FILES:
         raise TooLarge(f"The zip holds more than {MAX_FILES:,} files. Send the predictions alone.")
     try:
-        archive = zipfile.ZipFile(path)
+        # macOS writes UTF-8 without saying so, which zipfile would read as DOS's code page.
+        archive = zipfile.ZipFile(path, metadata_encoding="utf-8")
+    except UnicodeDecodeError as error:
+        name = error.object.decode(errors="replace")[:200]
+        raise Refusal(f"The name {name!r} in the zip is not UTF-8. Rename it with plain letters.") from None
     except DAMAGE as error:
         raise Refusal(f"The zip is damaged or cut short: {error}. Make it again.") from None
     with archive:

@@ -44,7 +44,7 @@ def _download(repository: str, revision: str | None, key: str) -> Path:
     except errors.RemoteEntryNotFoundError:
         advice = "Pickled weights are never loaded: convert them, and " if key == "weights" else "Check the name, or "
         raise Refusal(f"The hub has no {FILES[key]} for {repository}. {advice}{own_file}.") from None
-    except (errors.LocalEntryNotFoundError, errors.HfHubHTTPError):
+    except (errors.LocalEntryNotFoundError, errors.HTTPError):  # type: ignore[attr-defined]  # of its HTTP client
         raise Unavailable(
             f"The hub did not give {FILES[key]} of {repository}. Check the name and the connection, or {own_file}."
         ) from None

@@ -29,5 +29,5 @@ def disk_is_low() -> bool:
 
 def tidy(*, urgent: bool = False) -> None:
     """Frees this machine's disk of what can be had again."""
-    store().drop_drafts(datetime.now(UTC) - timedelta(seconds=settings().grace_seconds))
+    store().drop_leftovers(datetime.now(UTC) - timedelta(seconds=settings().grace_seconds))
     store().trim(0 if urgent else settings().cache_budget)

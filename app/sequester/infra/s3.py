@@ -169,13 +169,13 @@ class S3Store(Store):
 
     def _download(self, folder: Path, blob: str) -> Path:
         digest = hashlib.sha256()
-        with _reaching(), (draft := folder / blob).open("wb") as file:
+        with _reaching(), (copy := folder / blob).open("wb") as file:
             for chunk in self.bucket.get(f"blobs/{blob}").stream(min_chunk_size=CHUNK):
                 digest.update(chunk)
                 file.write(chunk)
         if digest.hexdigest() != blob:
             raise DamagedBlob(f"The bucket's blobs/{blob} does not match its hash. Restore it from a backup.")
-        return draft
+        return copy
 
     def _lost(self, blobs: Collection[str]) -> set[str]:
         """Those that are not there once any removal that has begun is over."""

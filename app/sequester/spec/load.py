@@ -1,6 +1,7 @@
 """Reads challenge.toml, and words its errors by key."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,17 +17,27 @@ from sequester.spec.challenge import ChallengeSpec
 def load_challenge(path: Path) -> ChallengeSpec:
     """The challenge, with its paths made absolute."""
     try:
-        table = tomllib.loads(path.read_text("utf-8-sig"))
+        table = parse_toml(path.read_text("utf-8-sig"), str(path))
     except OSError as error:
         raise Refusal(f"Cannot read {path}: {error.strerror}.") from error
-    except (ValueError, RecursionError) as error:
-        raise Refusal(f"{path} is not TOML in UTF-8: {error}.") from error
+    except UnicodeDecodeError as error:
+        raise Refusal(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
 
     def absolute(_: str, relative: Path) -> Path:
         # Not `resolve`: a link's own name and suffix are what the organizer sees.
         return Path(os.path.normpath(path.parent.resolve() / relative.expanduser()))
 
     return parse_challenge(table).with_sources(lambda source: source.with_paths(absolute))
+
+
+def parse_toml(text: str, called: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        # Quoted, the line shows what an editor hides, such as a no-break space.
+        place = re.search(r"\(at line (\d+)", str(error))
+        line = place and text.split("\n")[int(place[1]) - 1].strip("\r ")[:200]
+        raise Refusal(f"{called} is not TOML: {error}." + (f" That line is {line!r}." if line else "")) from error
 
 
 def parse_challenge(table: Mapping[str, Any]) -> ChallengeSpec:
@@ -58,6 +69,8 @@ def explain(detail: Mapping[str, Any], root: type[BaseModel] | None = None) -> s
             advice = f"{value!r} is unknown. {suggest(value, _quoted(context['expected']))}"
         case "list_type" if isinstance(value, str):
             advice = f'this is a list. Write ["{value}"].'
+        case "int_type" | "float_type" if isinstance(value, str):
+            advice = "this is a number. Write it without quotes."
         case _:
             advice = detail["msg"].removeprefix("Value error, ")
             advice += "" if advice.endswith((".", "?")) else "."

@@ -4,9 +4,10 @@ import re
 from datetime import date, datetime
 from typing import Annotated
 
-from pydantic import AwareDatetime, BeforeValidator, ByteSize, Field
+from pydantic import AfterValidator, AwareDatetime, BeforeValidator, ByteSize, Field
 
 SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600}
+FEWEST_BYTES = 10**6  # fewer were meant as megabytes or gigabytes
 
 
 def _seconds(value: object) -> object:
@@ -19,9 +20,16 @@ def _seconds(value: object) -> object:
 
 
 def _bytes(value: object) -> object:
-    if isinstance(value, int | float) and value < 1024:
-        raise ValueError(f'{value} would mean {value} bytes. Give a unit, as in "{value}GB"')
+    """Pydantic ignores whatever follows the first thing that it can read, so "1,5GB" would be one byte."""
+    if isinstance(value, str) and not re.fullmatch(r"\s*\d*\.?\d+\s*[A-Za-z]*\s*", value):
+        raise ValueError(f'{value!r} is not a size. Write "512MB", "1.5GB" or "8GiB"')
     return value
+
+
+def _enough(size: ByteSize) -> ByteSize:
+    if size < FEWEST_BYTES:
+        raise ValueError(f'that is only {size:,} bytes. Give a unit, as in "8GB"')
+    return size
 
 
 def _moment(value: object) -> object:
@@ -38,5 +46,5 @@ def _moment(value: object) -> object:
 
 
 Seconds = Annotated[float, Field(gt=0, le=7 * 24 * 3600), BeforeValidator(_seconds)]
-Bytes = Annotated[ByteSize, BeforeValidator(_bytes)]
+Bytes = Annotated[ByteSize, BeforeValidator(_bytes), AfterValidator(_enough)]
 Moment = Annotated[AwareDatetime, BeforeValidator(_moment)]
