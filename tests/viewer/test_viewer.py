@@ -1,4 +1,5 @@
 import io
+import tracemalloc
 import zipfile
 
 import numpy as np
@@ -7,7 +8,9 @@ from PIL import Image
 
 from sequester.errors import Refusal
 from sequester.scoring.cells import measure
-from sequester.values import Detections, Item, Truth, TruthBoxes
+from sequester.scoring.classification import of_each_crop
+from sequester.values import ClassScores, Detections, Item, Objects, Truth, TruthBoxes
+from sequester.viewer.judging import mapped_scores
 from sequester.viewer.merits import of_each_item
 from tests.support.browser import check_page
 from tests.support.challenges import BOX, COPY, ITEMS, Small, when_hidden
@@ -148,3 +151,18 @@ def test_a_frames_own_ap_is_that_of_a_set_of_only_that_frame():
     alone = [cell.value for cell in measure(found, truth, ["map@0.5"])]
     assert alone == [pytest.approx((1 + 2 / 3) / 2), 0.5, None]
     np.testing.assert_allclose(of_each_item(found, truth, "map@0.5"), [*alone[:2], np.nan])
+
+
+@pytest.mark.parametrize("metric", ["lrap", "m1"])
+def test_a_classifiers_evidence_is_measured_without_being_loaded(store, metric):
+    crops = np.arange(12_000)
+    scores = np.random.default_rng(0).random((len(crops), 1000), np.float32)
+    objects = Objects(["cat", "dog"], np.eye(2, 1000, dtype=bool), crops, crops % 2, crops)
+    truth = Truth([Item(str(n), 9, 9, str(n)) for n in crops], objects=objects)
+    file = store.path(store.save(ClassScores(scores)))
+    tracemalloc.start()
+    found = of_each_item(mapped_scores(file), truth, metric)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < scores.nbytes / 8
+    np.testing.assert_array_equal(found, of_each_crop(scores, objects, metric))

@@ -1,8 +1,13 @@
 """What one judge made of one run. Loading it is slow, so the last few are kept."""
 
+import io
+import mmap
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 
+import msgspec
+import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -14,7 +19,7 @@ from sequester.sources import service as sources
 from sequester.spec.metrics import CHARTS, task_of, threshold_of
 from sequester.submissions import progress
 from sequester.submissions.models import Run, StoredEvidence, Submission
-from sequester.values import Detections, Evidence, Floats
+from sequester.values import ClassScores, Detections, Evidence, Floats
 from sequester.viewer import merits
 
 
@@ -52,7 +57,20 @@ def judged(db: Session, submission: Submission, run: Run, plan: Plan, judge: str
     return Judged(blob, task, metric, tuple(spec.aliases.items()) if spec else (), plan.dataset.content)
 
 
+def mapped_scores(file: Path) -> ClassScores:
+    """A classifier's evidence takes 4 kB a crop, so it is read in place and never loaded."""
+    with file.open("rb") as opened:
+        packed = mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ)
+    array = msgspec.msgpack.decode(memoryview(packed), type=dict[str, memoryview])["scores"]
+    header = io.BytesIO(array[: mmap.PAGESIZE])
+    np.lib.format.read_magic(header)
+    shape, by_column, dtype = np.lib.format.read_array_header_1_0(header)
+    return ClassScores(np.ndarray(shape, dtype, array, header.tell(), order="F" if by_column else "C"))
+
+
 def _evidence(of: Judged) -> Evidence:
+    if of.task == "classification":
+        return mapped_scores(store().path(of.blob))
     evidence = store().load(of.blob, EVIDENCE[of.task])
     if isinstance(evidence, Detections):
         return renamed(evidence, dict(of.aliases), sources.dataset(of.dataset).truth.classes)

@@ -1,11 +1,26 @@
 """How well each item did by itself. These numbers only sort frames, and are no part of any score."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sequester.scoring import matching
 from sequester.scoring.classification import of_each_crop
 from sequester.spec.metrics import threshold_of
-from sequester.values import ClassScores, Detections, Evidence, Floats, Ints, ItemValues, Ratings, Truth, TruthBoxes
+from sequester.values import (
+    ClassScores,
+    Detections,
+    Evidence,
+    Floats,
+    Ints,
+    ItemValues,
+    Objects,
+    Ratings,
+    Truth,
+    TruthBoxes,
+)
+
+CROPS_AT_ONCE = 1024
 
 
 def of_each_item(evidence: Evidence, truth: Truth, metric: str) -> Floats:
@@ -17,10 +32,19 @@ def of_each_item(evidence: Evidence, truth: Truth, metric: str) -> Floats:
         case Detections() if truth.boxes:
             return _average_precision(evidence, truth.boxes, items, threshold_of(metric) or 0.5)
         case ClassScores() if truth.objects:
-            return _means(truth.objects.item, of_each_crop(evidence.scores, truth.objects, metric), items)
+            return _means(truth.objects.item, _of_each_crop(evidence.scores, truth.objects, metric), items)
         case Ratings():
             return _means(evidence.item, evidence.rating * evidence.weight, items)
     return np.full(items, np.nan)
+
+
+def _of_each_crop(scores: Floats, objects: Objects, metric: str) -> Floats:
+    """In parts, since `of_each_crop` copies the rows that it is given."""
+    values = np.empty(len(scores))
+    for start in range(0, len(scores), CROPS_AT_ONCE):
+        rows = slice(start, start + CROPS_AT_ONCE)
+        values[rows] = of_each_crop(scores[rows], replace(objects, label=objects.label[rows]), metric)
+    return values
 
 
 def _average_precision(detections: Detections, boxes: TruthBoxes, items: int, threshold: float) -> Floats:
