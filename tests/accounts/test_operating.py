@@ -1,11 +1,17 @@
 """A new server behind an HTTPS proxy, with low limits."""
 
 import re
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import httpx
 import pytest
 
+from sequester.accounts import rates
+from sequester.client import Client
 from sequester.client.teams import Teams
+from sequester.errors import Refusal
 from tests.support.people import PASSWORD, secret_of
 from tests.support.servers import Server
 
@@ -70,9 +76,32 @@ def test_uploads_are_limited_for_each_team_and_invitations_for_each_account(fres
     assert team.http.post("/challenges/rates/team/invitations", json={"email": "b@example.org"}).status_code == 429
 
 
-@pytest.mark.parametrize("name", ["sign_in_rate", "team_storage"])
+@pytest.mark.parametrize("name", ["sign_in_rate", "team_storage", "turk_stand_in"])
 def test_a_malformed_setting_is_named(tmp_path, name):
     done = Server(tmp_path, "", **{name: "plenty"}).run("serve", "--port", "0", "--no-workers")
     assert done.returncode == 1
     assert f"SEQUESTER_{name.upper()}" in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_a_client_that_is_sent_to_https_names_that_address():
+    client = Client("http://challenge.example")
+    moved = httpx.Response(308, headers={"Location": f"{SITE}/api/v1/me"}, request=httpx.Request("GET", client.url))
+    with pytest.raises(Refusal, match=f"redirects to {SITE}/\\."):
+        client.checked(moved)
+
+
+def test_a_limit_holds_when_requests_meet():
+    def passes(attempt):
+        with suppress(rates.TooOften):
+            rates.spend("recipient", f"{attempt // 20}@example.org")
+            return True
+        return False
+
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(8) as pool:
+            assert sum(pool.map(passes, range(20_000))) == 10_000
+    finally:
+        sys.setswitchinterval(usual)

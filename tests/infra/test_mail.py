@@ -61,7 +61,12 @@ def test_a_letter_arrives_whole_over_an_encrypted_connection(smtp, security):
 
 @pytest.mark.parametrize(
     ("fault", "reason"),
-    [({"password": "wrong"}, "535"), ({"trusted": False}, "certificate"), ({"offered": False}, "STARTTLS")],
+    [
+        ({"password": "wrong"}, "535"),
+        ({"password": "müde"}, "ASCII"),
+        ({"trusted": False}, "certificate"),
+        ({"offered": False}, "STARTTLS"),
+    ],
 )
 def test_the_check_names_what_is_wrong(smtp, fault, reason):
     with smtp("starttls", **fault), pytest.raises(Unavailable, match=reason):

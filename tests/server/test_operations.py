@@ -2,6 +2,8 @@ import json
 import logging
 import os
 import signal
+import time
+from http.client import HTTPConnection
 from pathlib import Path
 
 import httpx
@@ -25,8 +27,8 @@ def watched(tmp_path_factory, engine):
         yield server
 
 
-def scrape(server, token=TOKEN):
-    return httpx.get(f"{server.url}/metrics", headers={"Authorization": f"Bearer {token}"})
+def scrape(server, token=TOKEN, **headers):
+    return httpx.get(f"{server.url}/metrics", headers={"Authorization": f"Bearer {token}"} | headers)
 
 
 def worker_pids(server):
@@ -36,6 +38,26 @@ def worker_pids(server):
 def test_metrics_need_their_token(server, watched):
     assert scrape(server).status_code == 404
     assert httpx.get(f"{watched.url}/metrics").status_code == scrape(watched, watched.admin.token).status_code == 401
+
+
+def test_metrics_come_in_a_format_that_the_scraper_accepts(watched):
+    assert "version=0.0.4" in scrape(watched).headers["Content-Type"]
+    assert scrape(watched, Accept="application/openmetrics-text;version=1.0.0").text.endswith("# EOF\n")
+
+
+def test_a_body_past_the_limit_is_refused_in_the_usual_shape(watched):
+    for content in (b" " * (2 << 20), iter([b" " * (1 << 20)] * 2)):
+        answer = watched.client().http.post("/sign-up", content=content)
+        assert answer.json()["error"]["status"] == 413
+
+
+def test_an_idle_connection_outlasts_the_clients_use_of_it(watched):
+    connection = HTTPConnection("127.0.0.1", watched.port, timeout=60)
+    for idle in (0, httpx.Limits().keepalive_expiry + 0.3):
+        time.sleep(idle)
+        connection.request("GET", "/healthz")
+        assert b"ok" in connection.getresponse().read()
+    connection.close()
 
 
 def test_metrics_and_log_tell_of_the_work_and_hold_no_secret(watched, tmp_path):
@@ -49,8 +71,12 @@ def test_metrics_and_log_tell_of_the_work_and_hold_no_secret(watched, tmp_path):
     assert found["sequester_jobs", "gpu", "waiting"] == 1 and found["sequester_oldest_waiting_seconds", "gpu"] > 0
     assert found["sequester_submissions", "", "scored"] == 1
     assert any(key[0] == "sequester_request_seconds_count" and "/submissions/{" in key[1] for key in found)
-    lines = [json.loads(line) for line in watched.log.splitlines()[1:]]
-    assert {line["kind"] for line in lines if line.get("submission_id") == entry["id"]} >= {"sample", "run", "score"}
+
+    def logged():
+        lines = map(json.loads, watched.log.split("\n")[1:-1])
+        return {line["kind"] for line in lines if line.get("submission_id") == entry["id"]}
+
+    eventually(lambda: logged() >= {"sample", "run", "score"})
     assert not any(secret in page + watched.log for secret in (TOKEN, team.token, watched.admin.token))
     assert small.slug not in page
     eventually(lambda: "Cleaned up" in watched.log and not any(watched.home.glob("work/images/*")))

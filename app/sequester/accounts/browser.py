@@ -13,12 +13,13 @@ from sequester.errors import Forbidden
 SESSION, VISITOR = "sequester-session", "sequester-visitor"
 
 
+def socket_url(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
 def public_url(request: Request) -> str:
     """As the operator set it, or else the socket that the request came in on. Never the Host header: it can lie."""
-    if chosen := account_settings().site:
-        return chosen
-    host, port = request.scope["server"]
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    return account_settings().site or socket_url(*request.scope["server"])
 
 
 PublicUrl = Annotated[str, Depends(public_url)]

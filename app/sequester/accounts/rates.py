@@ -2,6 +2,7 @@
 
 import ipaddress
 import math
+import threading
 import time
 from typing import Annotated, Literal
 
@@ -24,6 +25,7 @@ WORDS: dict[Kind, str] = {
 }
 
 _limiter = FixedWindowRateLimiter(MemoryStorage())
+_turn = threading.Lock()  # that storage can lose a count, or start its timer twice, when threads meet
 
 
 class TooOften(OverQuota):
@@ -35,9 +37,11 @@ class TooOften(OverQuota):
 
 def spend(kind: Kind, *who: str) -> None:
     for rate in parse_many(getattr(account_settings(), f"{kind}_rate")):
-        if not _limiter.hit(rate, kind, *who):
+        with _turn:
+            if _limiter.hit(rate, kind, *who):
+                continue
             resets = _limiter.get_window_stats(rate, kind, *who).reset_time
-            raise TooOften(kind, max(2, math.ceil(resets - time.time())))
+        raise TooOften(kind, max(2, math.ceil(resets - time.time())))
 
 
 async def _network(request: Request) -> str:

@@ -51,6 +51,9 @@ class Connection:
     def checked(self, response: httpx.Response) -> httpx.Response:
         if response.is_success:
             return response
+        if response.has_redirect_location:  # as a proxy sends from http:// to https://
+            target = response.url.join(response.headers["Location"]).join("/")
+            raise ServerRefusal(response.status_code, f"{self.url} redirects to {target}. Use that address.")
         try:
             response.read()
             message = response.json()["error"]["message"]

@@ -97,6 +97,8 @@ def _connected() -> Iterator[smtplib.SMTP]:
     chosen = mail_settings()
     if chosen.host is None:
         raise Unavailable("This process has no SEQUESTER_SMTP_HOST. Give workers the same settings as the server.")
+    if not f"{chosen.user}{chosen.password.get_secret_value()}".isascii():
+        raise Unavailable("Python's SMTP client signs in with ASCII only. Choose another SEQUESTER_SMTP_PASSWORD.")
     port = chosen.port or PORTS[chosen.security]
     try:
         # smtplib's own context checks no certificate.

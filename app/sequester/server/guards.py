@@ -9,9 +9,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from sequester.accounts import browser
 
 MAX_BODY = 1 << 20
-STREAMED = re.compile(
-    r"/api/v1/challenges/[^/]+/uploads(/[^/]+)?|/v2/.+/blobs/uploads/.*"
-)  # these count their own bytes
+# These count their own bytes. FastAPI's `max_body_size` is not used, as it refuses in plain text.
+STREAMED = re.compile(r"/api/v1/challenges/[^/]+/uploads(/[^/]+)?|/v2/.+/blobs/uploads/.*")
 HEADERS = [
     (b"content-security-policy", b"default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"),
     (b"x-content-type-options", b"nosniff"),
@@ -22,7 +21,9 @@ HEADERS = [
 def _headers(request: Request) -> list[tuple[bytes, bytes]]:
     """A route's own header of the same name wins."""
     headers, path = list(HEADERS), request.scope["path"]
-    if not path.startswith("/static/"):
+    if path.startswith("/static/"):
+        headers.append((b"cache-control", b"max-age=300"))  # a browser's own guess could outlast an upgrade by days
+    else:
         personal = "authorization" in request.headers or browser.csrf(request) or path.startswith("/link/")
         headers += [(b"cache-control", b"no-store" if personal else b"no-cache"), (b"vary", b"Authorization, Cookie")]
     if browser.is_secure(request):

@@ -8,8 +8,9 @@ from typing import Annotated, get_args
 
 from fastapi import FastAPI, Header, Response
 from fastapi.responses import PlainTextResponse
-from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Histogram, ProcessCollector, generate_latest
+from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
 from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.exposition import choose_encoder
 from prometheus_client.registry import Collector
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -30,12 +31,13 @@ def install(app: FastAPI) -> None:
     registry.register(Installation())
     ProcessCollector(registry=registry)
 
-    def scrape(authorization: Annotated[str, Header()] = "") -> Response:
+    def scrape(authorization: Annotated[str, Header()] = "", accept: Annotated[str, Header()] = "") -> Response:
         if (token := settings().metrics_token) is None:
             return PlainTextResponse("This server shows no metrics. Its operator can set SEQUESTER_METRICS_TOKEN.", 404)
         if not secrets.compare_digest(authorization.encode(), f"Bearer {token.get_secret_value()}".encode()):
             return PlainTextResponse("Send the metrics token as a bearer token.", 401, {"WWW-Authenticate": "Bearer"})
-        return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+        encode, media_type = choose_encoder(accept)
+        return Response(encode(registry), media_type=media_type)
 
     app.add_api_route("/metrics", scrape, include_in_schema=False)
     if settings().metrics_token:

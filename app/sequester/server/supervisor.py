@@ -13,6 +13,7 @@ from functools import partial
 import uvicorn
 from sqlalchemy.exc import SQLAlchemyError
 
+from sequester.accounts import browser
 from sequester.errors import Refusal
 from sequester.infra import blobs
 from sequester.infra.migrate import migrate
@@ -22,6 +23,9 @@ from sequester.upkeep import service as upkeep
 
 STOP_SECONDS = 30
 TIDY_SECONDS = 60
+# A request is lost if it meets the closing of an idle connection, so the other end must tire first. httpx does after
+# 5 seconds, as uvicorn would, nginx after 60 and Caddy after 120.
+IDLE_SECONDS = 130
 
 log = logging.getLogger(__name__)
 
@@ -35,14 +39,19 @@ def listen(host: str, port: int) -> socket.socket:
         raise Refusal(f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port.") from error
 
 
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return browser.socket_url("localhost" if host in ("0.0.0.0", "::") else host, port)
+
+
 def serve(listener: socket.socket, workers: Sequence[Sequence[str]]) -> None:
     """`workers` holds the arguments of `sequester worker` for each. Returns after SIGINT or SIGTERM."""
     migrate()
-    host, port = listener.getsockname()[:2]
-    host = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
-    app = create_app(f"http://{host}:{port}")
+    app = create_app(url_of(listener))
     with _beside(_keep_clean, _keep_tidy, *(partial(_keep_working, arguments) for arguments in workers)):
-        config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=3)
+        config = uvicorn.Config(
+            app, log_config=None, access_log=False, timeout_keep_alive=IDLE_SECONDS, timeout_graceful_shutdown=3
+        )
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
 

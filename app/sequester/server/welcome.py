@@ -6,19 +6,21 @@ from pydantic import ValidationError
 from sqlalchemy.orm import Session
 
 from sequester.accounts import links
-from sequester.accounts.settings import account_settings
+from sequester.accounts.settings import AccountSettings, account_settings
 from sequester.errors import Problems
-from sequester.infra.mail import mail_settings
-from sequester.registry.limits import limits
+from sequester.infra.mail import MailSettings
+from sequester.registry.limits import Limits
+from sequester.studies.turk import TurkSettings
 
 log = logging.getLogger(__name__)
 
 
 def check_settings() -> None:
-    for prefix, read in (("SEQUESTER_", account_settings), ("SEQUESTER_", limits), ("SEQUESTER_SMTP_", mail_settings)):
+    for settings in (AccountSettings, Limits, MailSettings, TurkSettings):
         try:
-            read()
+            settings()
         except ValidationError as error:
+            prefix = settings.model_config["env_prefix"]
             raise Problems([f"{prefix}{str(e['loc'][0]).upper()}: {e['msg']}." for e in error.errors()]) from error
 
 
