@@ -10,13 +10,13 @@ from sqlalchemy import event, insert, select
 from sequester.accounts.models import User
 from sequester.audit.models import Event
 from sequester.challenges.models import Phase
-from sequester.infra import blobs, database, settings
+from sequester.infra import database
 from sequester.infra.jobs import Job
 from sequester.server.app import create_app
 from sequester.submissions.models import Sanction, Score, Submission
 from sequester.teams.models import Member, Team
 from tests.support.challenges import Small
-from tests.support.servers import Server
+from tests.support.servers import Server, inside
 
 TEAMS, SUBMISSIONS, MOST_QUERIES = 1000, 50_000, 15
 PAGES = ("/submissions", "/submissions?only=twins", "/submissions?team=team+7", "/submissions/sanctions", "/log")
@@ -42,11 +42,6 @@ def crowd(db):
     add(Job, (job | {"arguments": {"submission_id": n}, "team_id": teams[n % TEAMS]} for n in submissions[:TEAMS]))
 
 
-def forget_settings():
-    for cached in (settings.settings, database.engine, blobs.store):
-        cached.cache_clear()
-
-
 @pytest.fixture(scope="module")
 def crowded(tmp_path_factory, engine):
     """The challenge's slug, and a function from a path to its answer and the queries behind it."""
@@ -54,9 +49,7 @@ def crowded(tmp_path_factory, engine):
         server.serve("--no-workers")
         server.worker("light")
         small = Small(server, server.home / "files").apply(tracks={"restore": None})
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SEQUESTER_HOME", str(server.home))
-        forget_settings()
+    with inside(server.env):
         with database.transaction() as db:
             crowd(db)
         client = TestClient(create_app(), headers={"Authorization": f"Bearer {server.admin.token}"})
@@ -68,8 +61,6 @@ def crowded(tmp_path_factory, engine):
             return client.get(path), list(queries)
 
         yield small.slug, get
-        database.engine().dispose()
-    forget_settings()
 
 
 def full_scans(queries):

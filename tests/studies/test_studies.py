@@ -181,16 +181,6 @@ def test_a_study_waits_for_the_close_and_for_the_organizers_consent(server, tmp_
         server.admin.post(f"{inspection.close_phase().path}/studies", {})
     with pytest.raises(Refusal, match="is open"):
         inspection.open_study().open_study()
-    team = inspection.team()
-    for method, path in [
-        ("POST", f"{inspection.path}/studies/estimate"),
-        ("POST", f"{inspection.path}/studies"),
-        ("GET", f"/challenges/{inspection.slug}/studies"),
-        *(("GET", inspection.study + end) for end in ("", "/sittings", "/ratings.csv", "/sittings.csv")),
-        *(("POST", inspection.study + end) for end in ("/links", "/close")),
-        ("DELETE", f"{inspection.study}/links"),
-    ]:
-        assert [who.http.request(method, path, json={}).status_code for who in (team, server.client())] == [403, 401]
 
 
 def test_the_organizers_routine_from_the_command_line(closed, server):

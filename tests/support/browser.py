@@ -4,12 +4,15 @@ import shutil
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support import unavailable
 
 DESKTOP = {"width": 1280, "height": 900}
 PHONE = {"width": 375, "height": 740}
+PATIENCE_MS = 120_000  # on a busy machine, a page may wait for a container
+
+expect.set_options(timeout=PATIENCE_MS)
 
 
 @pytest.fixture(scope="module")  # Playwright holds this thread's event loop, which other modules may need
@@ -32,6 +35,7 @@ def browse(chromium):
     def new_page(server, token=None, **options):
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         context = chromium.new_context(base_url=server.url, viewport=DESKTOP, extra_http_headers=headers, **options)
+        context.set_default_timeout(PATIENCE_MS)
         page = context.new_page()
         page.errors = []
         page.on("console", lambda message: message.type == "error" and page.errors.append(message.text))

@@ -34,7 +34,7 @@ def padded(archive, megabytes):
 
 
 def reloading(page, act):
-    with page.expect_event("load", timeout=60_000):
+    with page.expect_event("load"):
         act()
 
 

@@ -12,7 +12,6 @@ from tests.support.people import PASSWORD, Person
 from tests.support.servers import eventually
 
 MARKUP = "<img src=x onerror=alert(1)>\"'"
-SLOW = {"timeout": 90_000}
 
 
 def test_a_team_accepts_the_terms_downloads_and_drops_predictions(small, browse):
@@ -36,7 +35,7 @@ def test_a_team_accepts_the_terms_downloads_and_drops_predictions(small, browse)
     page.locator(".drop").dispatch_event("drop", {"dataTransfer": dropped})
     describe(page, "half")
     press(page, "Submit")
-    expect(page.get_by_role("cell", name="0.5000").first).to_be_visible(**SLOW)
+    expect(page.get_by_role("cell", name="0.5000").first).to_be_visible()
     expect(page.get_by_role("img", name="Precision against recall for cat")).to_be_visible()
     check_page(page)
     assert page.request.get(page.get_by_role("link", name="See the outputs").get_attribute("href")).ok
