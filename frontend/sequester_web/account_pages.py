@@ -84,4 +84,5 @@ def link_page(request: Request, secret: Name, db: Db) -> Response:
 @router.get("/account")
 def account_page(request: Request, user: SignedIn, site: PublicUrl, db: Db) -> Response:
     tokens = accounts.tokens(db, user, Paging(limit=accounts.MAX_TOKENS)).items
-    return render(request, "account/account.html", teams=teams.teams_of(db, user), tokens=tokens, site=site)
+    own = teams.teams_of(db, user)
+    return render(request, "account/account.html", teams=own, tokens=tokens, site=site, mailed=mail.is_set_up())

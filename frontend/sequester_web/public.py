@@ -1,4 +1,4 @@
-"""The list of challenges, a challenge's home, and its announcements."""
+"""The list of challenges, and a challenge's home."""
 
 from fastapi import APIRouter, Request, Response
 
@@ -6,7 +6,7 @@ from sequester.announcements import service as announcements
 from sequester.challenges import service as challenges
 from sequester.commitments import service as commitments
 from sequester.infra.http import Db, Name, Paged
-from sequester.teams.roles import Anyone, Organizing
+from sequester.teams.roles import Anyone
 from sequester_web.prose import prose
 from sequester_web.rendering import render
 
@@ -31,9 +31,3 @@ def challenge_page(request: Request, challenge: Name, viewer: Anyone, db: Db, pa
         announcements=announcements.page(db, found, paging),
         prose=prose,
     )
-
-
-@router.get("/organize/{challenge}/announcements")
-def announcements_page(request: Request, viewer: Organizing, db: Db, paging: Paged) -> Response:
-    page = announcements.page(db, viewer.challenge, paging)
-    return render(request, "organize/announcements.html", viewer=viewer, page=page, prose=prose)

@@ -1,4 +1,4 @@
-"""A team's own pages, and the organizers' list of teams."""
+"""A team's own pages."""
 
 from fastapi import APIRouter, Request, Response
 
@@ -12,10 +12,8 @@ from sequester.sources import release
 from sequester.submissions import quotas, visibility
 from sequester.submissions.api import ThePhase
 from sequester.submissions.models import FINAL, Submission
-from sequester.teams import entrance, invitations, terms
-from sequester.teams import service as teams
-from sequester.teams.models import TeamStatus
-from sequester.teams.roles import Anyone, Organizing, Participant
+from sequester.teams import invitations, terms
+from sequester.teams.roles import Anyone, Participant
 from sequester_web.prose import prose
 from sequester_web.rendering import render
 
@@ -77,22 +75,4 @@ def submission_page(request: Request, submission: Id, user: SignedIn, db: Db) ->
         sight=sight,
         finished=shown.status in FINAL,
         details=visibility.details(db, viewer, found) if sight.details and shown.cells else None,
-    )
-
-
-@router.get("/organize/{challenge}/teams")
-def teams_page(
-    request: Request, viewer: Organizing, db: Db, paging: Paged, status: TeamStatus | None = None
-) -> Response:
-    challenge = viewer.challenge
-    return render(
-        request,
-        "organize/teams.html",
-        viewer=viewer,
-        chosen=status,
-        page=teams.page(db, challenge, paging, status),
-        organizers=teams.organizers(db, challenge),
-        invitations=invitations.pending(db, challenge, None),
-        links=entrance.to_pass_on(db, challenge, Paging(limit=500)).items,
-        mailed=mail.is_set_up(),
     )

@@ -91,7 +91,7 @@ def test_sign_in_leads_only_to_this_server(person):
         "/\t/example.org",
         "https://example.org",
         "javascript:1",
-        "event",
+        "show",
     ):
         assert destinations(wanted) == {"/account"}
 

@@ -36,3 +36,11 @@ def test_tokens_are_made_listed_and_revoked_from_the_terminal(small):
     assert newer["name"] == "CI"
     assert server.run("token", "revoke", older["id"], token=second).returncode == 0
     assert "does not know that token" in server.run("token", "list", token=first).stderr
+
+
+def test_organizers_are_invited_listed_and_removed_from_the_terminal(small):
+    server, slug, second = small.server, small.apply(wait=False).slug, Person(small.server)
+    second.redeem(server.json("organizer", "invite", slug, second.email, token=server.admin.token)["url"])
+    token = second.client().token
+    assert server.run("organizer", "remove", slug, "Organizer@example.org", token=token).returncode == 0
+    assert [each["email"] for each in server.json("organizer", "list", slug, token=token)] == [second.email]

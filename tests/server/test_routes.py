@@ -35,7 +35,7 @@ WHO = [
     (
         SIGNED_IN,
         """GET /account /organize /c/{challenge}/team /v2 /v2/ A/me A/me/tokens A/me/challenges PATCH A/me
-        POST A/me/password A/me/tokens A/invitations/accept""",
+        POST A/me/password A/me/email A/me/email/confirm A/me/tokens A/invitations/accept""",
     ),
     (
         {"pending team", "team", "another team"},
@@ -73,7 +73,8 @@ WHO = [
         C/reports C/draft/template C/draft/files C/draft/catch-up C/draft/check C/draft/revision P/grants P/reveal
         P/studies P/studies/estimate S/retry S/verifications PUT C/bases/{name} C/draft PATCH C/draft P/window
         DELETE C/teams/{team}/members/{member} C/organizers/invitations/{invitation} C/bases/{name} C/draft
-        C/sanctions/{sanction} C/studies/{study}/links C/announcements/{announcement} C/revisions/{revision}""",
+        C/sanctions/{sanction} C/studies/{study}/links C/announcements/{announcement} C/revisions/{revision}
+        C/organizers/{organizer}""",
     ),
     (SIGNED_IN - {"team", "another team"}, "POST C/team"),  # accounts that an organizer made for one team alone
     (ORGANIZER | {"another organizer"}, "GET A/workers POST A/challenges"),
@@ -181,7 +182,9 @@ def test_a_cookie_changes_nothing_without_its_csrf_token(world):
 
 
 def test_an_organizer_reaches_nothing_by_its_number_through_a_challenge_of_their_own(world):
-    numbered = re.compile(r"\{challenge}.*\{(team|invitation|source|sanction|study|announcement|revision|report)}")
+    numbered = re.compile(
+        r"\{challenge}.*\{(team|organizer|invitation|source|sanction|study|announcement|revision|report)}"
+    )
     for (method, path), roles in table().items():
         if roles == ORGANIZER and numbered.search(path):
             answer = ask(world, "another organizer", method, filled(world, method, path, challenge=world.elsewhere))

@@ -26,6 +26,11 @@ HIDE = """(hidden) => {
   Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
   document.dispatchEvent(new Event("visibilitychange"));
 }"""
+# Feedback is gone within a second.
+KEEP_SAID = """(it) => {
+  it.said = "";
+  new MutationObserver(() => (it.said += it.textContent)).observe(it, { childList: true });
+}"""
 CANVASES = "[...document.querySelectorAll('canvas')].map((canvas) => canvas.toDataURL())"
 
 
@@ -74,13 +79,16 @@ def painted(page, progress):
 
 
 def practise(page, while_the_same=lambda: None):
+    feedback = page.locator("#feedback")
+    feedback.evaluate(KEEP_SAID)
     page.get_by_role("button", name="Begin the practice").click()
     for number, label in enumerate(("Left, by far", "Right, a little", "No difference"), 1):
         painted(page, f"Practice {number} of 3")
         if number == 3:
             while_the_same()
         page.get_by_role("button", name=label).click()
-        expect(page.locator("#feedback")).to_contain_text("Yes.")
+    page.get_by_text("That was the practice").wait_for()
+    assert feedback.evaluate("it => it.said").count("Yes.") == 3
 
 
 def test_a_sitting_is_timed_survives_a_reload_and_asks_a_hidden_pair_again(opened, browse):
@@ -169,8 +177,8 @@ def test_the_organizer_costs_opens_follows_and_closes_a_study(closed, browse):
     check_page(page)
     page.get_by_role("button", name="Open the study").click()
     page.get_by_role("button", name="Make a link").click()
-    expect(link := page.locator("[data-shows=url]")).to_contain_text("/rate/")
-    closed.url = link.inner_text()
+    expect(link := page.locator("[data-shows=url]")).to_be_visible()
+    closed.url = link.input_value()
     for at, manner in enumerate(("careful", "careful", "careful", "hasty")):
         assert closed.rater(f"<b>simulated-{at}", manner=manner, seed=at).sit()
     page.reload()

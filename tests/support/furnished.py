@@ -88,6 +88,7 @@ class Furnished(Small):
         self.sources = application.ids
         return {
             "team": spare["id"],
+            "organizer": admin.get("/me")["id"],
             "member": spare["members"][0]["id"],
             "name": "model",
             "source": application.ids["datasets.photos"],

@@ -120,3 +120,18 @@ def test_teams_are_listed_with_their_members_in_two_queries(small):
         listed = team_service.page(db, challenge, Paging()).items
     database.dispose()
     assert ([len(team.members) for team in listed], len(queries)) == ([1] * 5, 2)
+
+
+def test_a_removed_organizer_has_no_way_back_nor_into_a_team_and_the_last_one_stays(small_on_either):
+    small = small_on_either.apply(wait=False)
+    admin, organizers = small.server.admin, f"/challenges/{small.slug}/organizers"
+    second = Person(small.server)
+    second.redeem(invited_to_organize(small, second.email)["url"])
+    kept = second.ok("POST", f"{organizers}/invitations", email="alias@example.org")["url"]
+    admin.request("DELETE", f"{organizers}/{second.user['id']}")
+    assert (second.call("GET", organizers).status_code, second.accept(kept).status_code) == (403, 404)
+    assert "seen its secrets" in second.register(small.slug).text
+    [event] = admin.pages(f"/challenges/{small.slug}/events", about="organizer.removed")
+    assert (event["actor"], event["details"]["email"]) == ("organizer", second.email)
+    with pytest.raises(Refusal, match="no organizer left"):
+        admin.request("DELETE", f"{organizers}/{admin.get('/me')['id']}")

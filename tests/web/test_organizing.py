@@ -5,7 +5,6 @@ from tests.support.challenges import OTHER_BOX
 from tests.support.pages import press_and_load, reloading
 
 MARKUP = "<img src=x> =1+1 فريق"
-expect.set_options(timeout=60_000)
 
 
 def test_an_organizer_corrects_labels_moderates_and_reveals(small, browse):
@@ -47,7 +46,7 @@ def test_an_organizer_corrects_labels_moderates_and_reveals(small, browse):
     phase.get_by_text("Grant quota").click()
     phase.get_by_label("Team").fill("Rival")
     phase.get_by_role("button", name="Grant").click()
-    expect(phase.locator("output")).to_contain_text("has 5 submissions")
+    expect(phase.locator(".outcome")).to_contain_text("has 5 submissions")
     phase.get_by_text("Move the deadline").click()
     phase.get_by_label("Closes").fill("2020-01-01T00:00:00Z")
     press_and_load(page, "Move", phase)

@@ -3,13 +3,16 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from sequester.accounts import browser, links, rates
+from sequester.accounts import browser, email_change, links, rates
 from sequester.accounts import service as accounts
+from sequester.accounts.browser import PublicUrl
 from sequester.accounts.models import Link, Purpose, User
 from sequester.accounts.rates import Network
 from sequester.accounts.schemas import (
     CreatedToken,
+    LinkSecret,
     Named,
+    NewEmail,
     NewPassword,
     PasswordSignIn,
     SessionView,
@@ -113,6 +116,20 @@ def change_password(
     accounts.change_password(db, user, body.current, body.password)
     links.withdraw(db, Link.email == user.email, Link.purpose == Purpose.RESET)
     return signed_in(request, response, user, accounts.open_session(db, user))
+
+
+@router.post("/me/email", status_code=202)
+def ask_for_new_email(body: NewEmail, user: SignedIn, site: PublicUrl, network: Network, db: Db) -> None:
+    """Mails a link to the new address. Nothing changes until it is confirmed."""
+    rates.spend("password", network, user.email or "")
+    rates.spend("recipient", body.email)
+    email_change.ask(db, site, user, body)
+
+
+@router.post("/me/email/confirm")
+def confirm_new_email(body: LinkSecret, user: SignedIn, db: Db) -> UserView:
+    email_change.confirm(db, links.find(db, body.secret), user)
+    return UserView.model_validate(user)
 
 
 @router.get("/me/tokens")

@@ -16,7 +16,7 @@ from sequester.infra import mail
 from sequester.infra.database import now
 from sequester.infra.mail import Letter
 
-DAYS = {Purpose.FIRST: 7, Purpose.SIGN_UP: 3, Purpose.RESET: 1, Purpose.JOIN: 14, Purpose.ORGANIZE: 7}
+DAYS = {Purpose.FIRST: 7, Purpose.SIGN_UP: 3, Purpose.RESET: 1, Purpose.EMAIL: 1, Purpose.JOIN: 14, Purpose.ORGANIZE: 7}
 OWN = (Purpose.SIGN_UP, Purpose.RESET)  # those that people ask for themselves
 GONE = "This link has been used, was withdrawn or has expired. Ask for a new one."
 
@@ -60,9 +60,7 @@ def for_first_account(db: Session, site: str) -> str | None:
 
 def for_host(db: Session, site: str, email: str) -> str:
     """A reset link for the operator to pass on."""
-    user = accounts.find(db, accounts.checked_email(email))
-    if user is None:
-        raise NotFound(f"No account has the address {email!r}.")
+    user = accounts.get(db, email)
     audit.record(db, "reset.issued", actor_id=None, challenge_id=None, user=user.id)
     return make(db, site, Purpose.RESET, user.email)[1]
 

@@ -40,6 +40,7 @@ class Purpose(StrEnum):
     FIRST = "first-account"
     SIGN_UP = "sign-up"
     RESET = "reset"
+    EMAIL = "email"
     JOIN = "join"
     ORGANIZE = "organize"
 
@@ -56,6 +57,7 @@ class Link(Record):
     email: Mapped[str | None] = mapped_column(index=True)
     challenge_id: Mapped[int | None] = mapped_column(ForeignKey("challenges.id"), index=True)
     team_id: Mapped[int | None]
+    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))  # who wants `email` as a new address
     letter_id: Mapped[int | None] = mapped_column(ForeignKey("letters.id", ondelete="SET NULL"))
 
     letter: Mapped[Letter | None] = relationship(lazy="joined")

@@ -53,6 +53,15 @@ class NewPassword(Body):
     password: Password
 
 
+class NewEmail(Body):
+    email: Email
+    password: Secret = ""
+
+
+class LinkSecret(Body):
+    secret: Secret
+
+
 class LinkRequest(Body):
     email: Email
     challenge: Slug | None = None  # where no mail is set up, its organizers are given the link

@@ -38,6 +38,13 @@ def checked_email(email: str) -> str:
         raise Refusal(f"{error}.") from error
 
 
+def get(db: Session, email: str) -> User:
+    """For the operator, since the refusal tells which addresses have an account."""
+    if user := find(db, checked_email(email)):
+        return user
+    raise NotFound(f"No account has the address {email!r}.")
+
+
 def create(db: Session, *, name: str, email: str | None = None) -> User:
     user = User(name=name, email=email)
     db.add(user)
@@ -75,11 +82,16 @@ def rename(db: Session, user: User, name: str) -> None:
     user.name = name
 
 
-def change_password(db: Session, user: User, current: str, password: str) -> None:
+def check_password(user: User, current: str) -> None:
+    """Before a change to how the account signs in. One that the host made has no password at first."""
     if user.email is None:
         raise Conflict("This account has no e-mail address, so it signs in with its token. Invite yourself by e-mail.")
     if user.password_hash and not passwords.matches(current, user.password_hash):
         raise Forbidden("That is not your current password.")
+
+
+def change_password(db: Session, user: User, current: str, password: str) -> None:
+    check_password(user, current)
     user.password_hash = passwords.hashed(password)
     db.execute(delete(BrowserSession).filter_by(user_id=user.id))
     _record(db, "password.changed", user)

@@ -25,7 +25,7 @@ class AccountSettings(BaseSettings):
     sign_in_rate: Rate = "300/minute"  # from one network address
     password_rate: Rate = "20/10 minutes"  # for one account, from one network address
     sign_up_rate: Rate = "500/hour"  # sign-ups and resets from one network address
-    recipient_rate: Rate = "10/hour"  # sign-up and reset links to one e-mail address
+    recipient_rate: Rate = "10/hour"  # links other than invitations, to one e-mail address
     invitation_rate: Rate = "60/hour"  # by one account
     upload_rate: Rate = "1200/minute"  # started by one team
 

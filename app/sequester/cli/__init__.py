@@ -63,8 +63,9 @@ for command in (
 ):
     app.command()(command)
 app.command("try")(local.try_locally)
-app.add_typer(host.admin, name="admin")
-app.add_typer(organize.team, name="team")
+app.add_typer(accounts.admin, name="admin")
+app.add_typer(teams.team, name="team")
+app.add_typer(teams.organizer, name="organizer")
 app.add_typer(organize.moderate, name="moderate")
 app.add_typer(images.images, name="images")
 app.add_typer(images.bases, name="bases")

@@ -20,8 +20,6 @@ Home = Annotated[
 Device = Annotated[str, typer.Option(help="cpu, cuda:N, or auto for the first GPU if there is one.")]
 Supervised = Annotated[bool, typer.Option("--supervised", hidden=True)]
 
-admin = typer.Typer(help="Accounts, on the host.", no_args_is_help=True)
-
 
 def settle_in(home: Path | None) -> None:
     """Through the environment, so that the workers that `serve` starts get the same settings."""
@@ -74,7 +72,7 @@ def serve(
     if device != "auto":
         device = chosen_device(device)
     listener = supervisor.listen(host, port)
-    say(f"Serving at http://{host}:{listener.getsockname()[1]}")
+    say(f"Serving at {supervisor.url_of(listener)}")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     supervisor.serve(listener, [["--queue", "light"], ["--queue", "heavy", "--device", device]] if workers else [])
 
@@ -136,26 +134,3 @@ def _exit_when_told(supervised: bool) -> None:
         signal.signal(number, stop)
     if supervised:
         threading.Thread(target=stop_with_parent, daemon=True).start()
-
-
-@admin.command("create")
-def create_admin(email: str, home: Home = None, as_json: Json = False) -> None:
-    """Make an account that may create challenges, and print a new token for it."""
-    settle_in(home)
-    from sequester.accounts import service as accounts
-    from sequester.challenges import models  # noqa: F401  (the audit log refers to its table)
-    from sequester.infra.database import transaction
-    from sequester.infra.migrate import migrate
-
-    migrate()
-    with transaction() as db:
-        token = accounts.issue_token(db, accounts.make_admin(db, email), by=None)
-    print_token(token, as_json)
-
-
-def print_token(token: str, as_json: bool) -> None:
-    if as_json:
-        print_json({"token": token})
-    else:
-        say("This token is shown only once. Pass it to `sequester login URL`.")
-        print(token)

@@ -1,16 +1,14 @@
-"""An organizer's commands, apart from `apply`."""
+"""An organizer's commands about submissions and phases."""
 
 import sys
 from typing import Annotated
 
 import typer
 
-from sequester.cli.host import print_token
 from sequester.cli.login import PhaseName, connect
 from sequester.cli.output import Json, print_json, print_table, say
 from sequester.errors import Refusal
 
-team = typer.Typer(help="Teams, as their organizer.", no_args_is_help=True)
 moderate = typer.Typer(help="Retry, cancel, hide or disqualify, as an organizer.", no_args_is_help=True)
 
 Reason = Annotated[str, typer.Option(help="The team reads it.")]
@@ -19,36 +17,25 @@ WholeTeam = Annotated[str | None, typer.Option(metavar="NAME")]
 Moment = Annotated[str | None, typer.Option(help="As in 2027-03-01T23:59:59-12:00, or `none`.")]
 
 
-@team.command("create")
-def create_team(challenge: str, name: str, as_json: Json = False) -> None:
-    """Add an approved team, and print its token."""
-    print_token(connect().create_team(challenge, name)["token"], as_json)
-
-
-@team.command()
-def grant(
-    phase: PhaseName,
-    name: str,
-    submissions: Annotated[int, typer.Option(help="More submissions, today and in all.")] = 0,
-    failures: Annotated[int, typer.Option(help="More failures on secret images.")] = 0,
-) -> None:
-    """Give a team more quota."""
-    quota = connect().grant(phase, name, submissions=submissions, failures=failures)
-    say(f"{name} has {quota['submissions_left']} submissions and {quota['failures_left']} failures left.")
+def tell(answer: object, message: str, as_json: bool) -> None:
+    if as_json:
+        print_json(answer)
+    else:
+        say(message)
 
 
 @moderate.command()
 def retry(submission: int, as_json: Json = False) -> None:
     """Run a failed submission again, at no quota and with its original time."""
     again = connect().once("POST", f"/submissions/{submission}/retry").json()
-    _report(again, f"It runs again as submission {again['id']}.", as_json)
+    tell(again, f"It runs again as submission {again['id']}.", as_json)
 
 
 @moderate.command()
 def cancel(submission: int, reason: Reason, as_json: Json = False) -> None:
     """Stop a submission, and give its quota back."""
     cancelled = connect().post(f"/submissions/{submission}/cancel", {"reason": reason})
-    _report(cancelled, f"Submission {submission} is cancelled.", as_json)
+    tell(cancelled, f"Submission {submission} is cancelled.", as_json)
 
 
 @moderate.command()
@@ -69,7 +56,7 @@ def disqualify(
 
 def _impose(challenge: str, body: dict[str, object], as_json: bool) -> None:
     made = connect().post(_sanctions(challenge), body)
-    _report(made, f"Done. `sequester moderate undo {challenge} {made['id']}` takes it back.", as_json)
+    tell(made, f"Done. `sequester moderate undo {challenge} {made['id']}` takes it back.", as_json)
 
 
 @moderate.command("list")
@@ -103,7 +90,7 @@ def deadline(phase: PhaseName, opens: Moment = None, closes: Moment = None, as_j
     if not window:
         raise Refusal("Give --opens, --closes or both.")
     moved = connect().request("PATCH", f"{Place.of(phase).path}/window", json=window).json()
-    _report(moved, f"{phase} is {moved['state']}. Make the same change in your challenge.toml.", as_json)
+    tell(moved, f"{phase} is {moved['state']}. Make the same change in your challenge.toml.", as_json)
 
 
 def reveal(
@@ -119,11 +106,4 @@ def reveal(
         say(f"{phase} shares images with {', '.join(others)}, so revealing it hints at results that are sealed.")
         if not (sys.stdin.isatty() and typer.confirm("Reveal it anyway?", err=True)):
             raise Refusal("Nothing was revealed. Pass --yes to reveal it anyway.")
-    _report(client.reveal(phase), f"{phase} is revealed.", as_json)
-
-
-def _report(answer: object, message: str, as_json: bool) -> None:
-    if as_json:
-        print_json(answer)
-    else:
-        say(message)
+    tell(client.reveal(phase), f"{phase} is revealed.", as_json)

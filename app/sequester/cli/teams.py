@@ -1,19 +1,21 @@
-"""The commands about teams, for their members and for organizers."""
+"""The commands about who takes part: teams and organizers."""
 
 import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sequester.cli.login import connect
-from sequester.cli.organize import team
+from sequester.cli.accounts import print_token
+from sequester.cli.login import PhaseName, connect
+from sequester.cli.organize import Reason, tell
 from sequester.cli.output import Json, inert, print_json, print_table, say
 from sequester.errors import Refusal
 
 if TYPE_CHECKING:
     from sequester.client.teams import Teams
 
-team.info.help = "Register and run a team, or approve teams as their organizer."
+team = typer.Typer(help="Register and run a team, or approve teams as their organizer.", no_args_is_help=True)
+organizer = typer.Typer(help="A challenge's organizers.", no_args_is_help=True)
 
 
 def _teams(challenge: str) -> "Teams":
@@ -22,19 +24,17 @@ def _teams(challenge: str) -> "Teams":
     return Teams(connect(), challenge)
 
 
-def _tell(answer: dict[str, Any], message: str, as_json: bool) -> None:
-    if as_json:
-        print_json(answer)
-    else:
-        say(message)
-
-
 def _print_teams(teams: list[dict[str, Any]]) -> None:
     def row(each: dict[str, Any]) -> list[str]:
         members = ", ".join(member["email"] or "(a token)" for member in each["members"])
         return [each["name"], each["status"], each["affiliation"], ", ".join(each["tracks"] or ["all"]), members]
 
     print_table(("team", "status", "affiliation", "tracks", "members"), map(row, teams))
+
+
+def _tell_invited(sent: dict[str, Any], as_json: bool) -> None:
+    how = f"No mail is sent, so pass this link on: {sent['url']}" if sent["url"] else "The link goes by mail."
+    tell(sent, f"{sent['email']} is invited. {how}", as_json)
 
 
 @team.command()
@@ -48,7 +48,7 @@ def register(
 ) -> None:
     """Register a team, with you as its first member."""
     made = _teams(challenge).register(name, affiliation=affiliation, contact=contact, tracks=track)
-    _tell(made, f"{name} is {'waiting for approval' if made['status'] == 'pending' else 'registered'}.", as_json)
+    tell(made, f"{name} is {'waiting for approval' if made['status'] == 'pending' else 'registered'}.", as_json)
 
 
 @team.command()
@@ -62,16 +62,9 @@ def show(challenge: str, as_json: Json = False) -> None:
 
 
 @team.command()
-def invite(
-    challenge: str,
-    email: str,
-    organizer: Annotated[bool, typer.Option("--organizer", help="As an organizer, invite another.")] = False,
-    as_json: Json = False,
-) -> None:
+def invite(challenge: str, email: str, as_json: Json = False) -> None:
     """Invite someone to your team."""
-    sent = _teams(challenge).invite(email, to_organize=organizer)
-    how = f"No mail is sent, so pass this link on: {sent['url']}" if sent["url"] else "The link goes by mail."
-    _tell(sent, f"{sent['email']} is invited. {how}", as_json)
+    _tell_invited(_teams(challenge).invite(email), as_json)
 
 
 @team.command()
@@ -80,7 +73,7 @@ def join(link: str, as_json: Json = False) -> None:
     from sequester.client import teams
 
     joined = teams.join(connect(), link)
-    _tell(joined, f"You have joined {joined['team'] or 'the organizers'} in {joined['challenge']}.", as_json)
+    tell(joined, f"You have joined {joined['team'] or 'the organizers'} in {joined['challenge']}.", as_json)
 
 
 @team.command()
@@ -103,18 +96,31 @@ def list_teams(challenge: str, as_json: Json = False) -> None:
 @team.command()
 def approve(challenge: str, name: str, as_json: Json = False) -> None:
     """As an organizer, let a team take part."""
-    _tell(_teams(challenge).approve(name), f"{name} is approved.", as_json)
+    tell(_teams(challenge).approve(name), f"{name} is approved.", as_json)
 
 
 @team.command()
-def reject(
-    challenge: str,
-    name: str,
-    reason: Annotated[str, typer.Option(help="The team reads it.")] = "",
-    as_json: Json = False,
-) -> None:
+def reject(challenge: str, name: str, reason: Reason = "", as_json: Json = False) -> None:
     """As an organizer, turn a team away or end its access."""
-    _tell(_teams(challenge).reject(name, reason), f"{name} is rejected.", as_json)
+    tell(_teams(challenge).reject(name, reason), f"{name} is rejected.", as_json)
+
+
+@team.command("create")
+def create_team(challenge: str, name: str, as_json: Json = False) -> None:
+    """As an organizer, add an approved team, and print its token."""
+    print_token(connect().create_team(challenge, name)["token"], as_json)
+
+
+@team.command()
+def grant(
+    phase: PhaseName,
+    name: str,
+    submissions: Annotated[int, typer.Option(help="More submissions, today and in all.")] = 0,
+    failures: Annotated[int, typer.Option(help="More failures on secret images.")] = 0,
+) -> None:
+    """As an organizer, give a team more quota."""
+    quota = connect().grant(phase, name, submissions=submissions, failures=failures)
+    say(f"{name} has {quota['submissions_left']} submissions and {quota['failures_left']} failures left.")
 
 
 @team.command()
@@ -126,6 +132,29 @@ def links(challenge: str, as_json: Json = False) -> None:
     else:
         for link in found:
             print(link["email"], link["purpose"], link["url"])  # a table would fold the links
+
+
+@organizer.command("list")
+def list_organizers(challenge: str, as_json: Json = False) -> None:
+    """List them."""
+    found = _teams(challenge).organizers()
+    if as_json:
+        print_json(found)
+    else:
+        print_table(("name", "email"), ((each["name"], each["email"]) for each in found))
+
+
+@organizer.command("invite")
+def invite_organizer(challenge: str, email: str, as_json: Json = False) -> None:
+    """Invite another."""
+    _tell_invited(_teams(challenge).invite(email, to_organize=True), as_json)
+
+
+@organizer.command("remove")
+def remove_organizer(challenge: str, email: str) -> None:
+    """Remove one, or yourself, but never the last."""
+    _teams(challenge).remove_organizer(email)
+    say(f"{email} no longer organizes {challenge}. Open invitations to organize are withdrawn.")
 
 
 def terms(challenge: str, accept: Annotated[bool, typer.Option("--accept", help="Do not ask.")] = False) -> None:

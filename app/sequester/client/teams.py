@@ -8,7 +8,7 @@ from sequester.errors import NotFound
 
 
 class Teams:
-    """The teams of one challenge, as the client's account sees them. Changes that must happen once are sent once."""
+    """The teams and organizers of one challenge, as the client's account sees them."""
 
     def __init__(self, client: Connection, challenge: str) -> None:
         self.client, self.challenge, self.path = client, challenge, challenge_path(challenge)
@@ -45,6 +45,15 @@ class Teams:
 
     def reject(self, name: str, reason: str = "") -> Json:
         return dict(self.client.post(f"{self._named(name)}/reject", {"reason": reason}))
+
+    def organizers(self) -> list[Json]:
+        return list(self.client.get(f"{self.path}/organizers")["members"])
+
+    def remove_organizer(self, email: str) -> None:
+        numbers = {each["email"]: each["id"] for each in self.organizers()}
+        if (number := numbers.get(email.strip().lower())) is None:
+            raise NotFound(f"{email} does not organize {self.challenge}. These do: {', '.join(numbers)}.")
+        self.client.once("DELETE", f"{self.path}/organizers/{number}")
 
     def _named(self, name: str) -> str:
         for team in self.all():

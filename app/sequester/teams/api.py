@@ -5,11 +5,11 @@ from sequester.accounts import service as accounts
 from sequester.accounts.api import SignedIn, signed_in
 from sequester.accounts.browser import PublicUrl
 from sequester.accounts.rates import Network
-from sequester.accounts.schemas import LinkRequest, LinkRequested, SessionView
+from sequester.accounts.schemas import LinkRequest, LinkRequested, LinkSecret, SessionView
 from sequester.challenges.api import CHALLENGE
 from sequester.infra import mail
 from sequester.infra.http import Db, Id, Page, Paged
-from sequester.teams import entrance, invitations, terms
+from sequester.teams import entrance, invitations, organizers, terms
 from sequester.teams import service as teams
 from sequester.teams.models import TeamStatus
 from sequester.teams.roles import Anyone, Organizing, Participant
@@ -19,7 +19,6 @@ from sequester.teams.schemas import (
     Details,
     Invitee,
     Joined,
-    LinkSecret,
     LinkView,
     MemberView,
     NewTeam,
@@ -129,8 +128,14 @@ def remove_member(team: Id, member: Id, viewer: Organizing, db: Db) -> None:
 
 @router.get(CHALLENGE + "/organizers")
 def list_organizers(viewer: Organizing, db: Db) -> Organizers:
-    members = [MemberView.model_validate(user) for user in teams.organizers(db, viewer.challenge)]
+    members = [MemberView.model_validate(user) for user in organizers.of(db, viewer.challenge)]
     return Organizers(members=members, invitations=invitations.pending(db, viewer.challenge, None))
+
+
+@router.delete(CHALLENGE + "/organizers/{organizer}", status_code=204)
+def remove_organizer(organizer: Id, viewer: Organizing, db: Db) -> None:
+    """Never the last one. Open invitations to organize are withdrawn too."""
+    organizers.remove(db, viewer.challenge, organizer, by=viewer.user)
 
 
 @router.post(CHALLENGE + "/organizers/invitations", status_code=201)

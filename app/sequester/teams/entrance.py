@@ -51,7 +51,9 @@ def to_pass_on(db: Session, challenge: Challenge, paging: Paging) -> Page[LinkVi
 
 def opens_account(db: Session, link: Link) -> bool:
     """An invitation that a team passes on does not, or any member could claim any address."""
-    return not (link.purpose == Purpose.JOIN and link.handed) and accounts.find(db, link.email) is None
+    if link.purpose == Purpose.EMAIL or (link.purpose == Purpose.JOIN and link.handed):
+        return False
+    return accounts.find(db, link.email) is None
 
 
 def redeem(db: Session, form: Redemption) -> User:

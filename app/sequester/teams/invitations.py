@@ -9,6 +9,7 @@ from sequester.accounts.models import Link, Purpose, User
 from sequester.audit import service as audit
 from sequester.challenges.models import Challenge
 from sequester.errors import Conflict, NotFound
+from sequester.teams import organizers
 from sequester.teams import service as teams
 from sequester.teams.models import Team, TeamStatus
 from sequester.teams.schemas import Joined, LinkView
@@ -32,13 +33,13 @@ def pending(db: Session, challenge: Challenge, team: Team | None) -> list[LinkVi
 
 def invite(db: Session, site: str, challenge: Challenge, team: Team | None, email: str, *, by: User) -> LinkView:
     rates.spend("invitation", str(by.id))
-    people = team.members if team else teams.organizers(db, challenge)
+    people = team.members if team else organizers.of(db, challenge)
     if team and team.status == TeamStatus.REJECTED:
         raise Conflict(f"The team {team.name!r} was rejected, so it cannot invite anyone.")
     if email in (person.email for person in people):
         raise Conflict(f"{email} is here already.")
     if team is None and (known := accounts.find(db, email)):
-        teams.refuse_member_as_organizer(db, challenge, known)
+        organizers.refuse_team_member(db, challenge, known)
     links.withdraw(db, _of(challenge, team), Link.email == email)
     if len(people) + len(pending(db, challenge, team)) >= MAX_PEOPLE:
         raise Conflict(f"There may be {MAX_PEOPLE} people, counting those invited. Withdraw an invitation first.")
@@ -72,7 +73,7 @@ def admit(db: Session, link: Link, user: User) -> Joined:
     db.expunge(link)
     challenge = db.get_one(Challenge, link.challenge_id)
     if link.team_id is None:
-        teams.add_organizer(db, challenge, user, by=user)
+        organizers.add(db, challenge, user, by=user)
         return Joined(challenge=challenge.slug, team=None)
     team = teams.get(db, challenge, link.team_id)
     teams.add_member(db, challenge, team, user, by=user)

@@ -50,3 +50,13 @@ class Acceptance(Record):
     challenge_id: Mapped[int] = mapped_column(ForeignKey("challenges.id"))
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
     version: Mapped[str]
+
+
+class FormerOrganizer(Record):
+    """Has seen the challenge's secrets, and so can never be in one of its teams."""
+
+    __tablename__ = "former_organizers"
+    __table_args__ = (UniqueConstraint("challenge_id", "user_id"),)
+
+    challenge_id: Mapped[int] = mapped_column(ForeignKey("challenges.id"))
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))

@@ -4,7 +4,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from sequester.accounts.models import Purpose
-from sequester.accounts.schemas import Email, Password, Secret
+from sequester.accounts.schemas import Email, LinkSecret, Password, Secret
 from sequester.infra.http import Body
 from sequester.spec.base import Slug, Text, Title
 from sequester.teams.models import TeamStatus
@@ -72,10 +72,6 @@ class OwnTeam(TeamView):
 class Organizers(BaseModel):
     members: list[MemberView]
     invitations: list[LinkView]
-
-
-class LinkSecret(Body):
-    secret: Secret
 
 
 class Redemption(LinkSecret):

@@ -8,13 +8,13 @@ from sequester.accounts import service as accounts
 from sequester.accounts.models import Link, User
 from sequester.audit import service as audit
 from sequester.challenges import service as challenges
-from sequester.challenges.models import Challenge, Organizer
+from sequester.challenges.models import Challenge
 from sequester.errors import Conflict, Forbidden, NotFound, Refusal
 from sequester.infra import mail
 from sequester.infra.database import lock, now
 from sequester.infra.http import Page, Paging
 from sequester.spec.base import suggest
-from sequester.teams.models import Member, Team, TeamStatus
+from sequester.teams.models import FormerOrganizer, Member, Team, TeamStatus
 from sequester.teams.schemas import CreatedTeam, Details, Registration, TeamView
 
 
@@ -105,6 +105,8 @@ def add_member(db: Session, challenge: Challenge, team: Team, user: User, *, by:
         raise Conflict(f"{user.name} is already in the team {other.name!r}. A person may be in one team only.")
     if challenges.is_organizer(db, challenge, user):
         raise Conflict(f"{user.name} organizes {challenge.slug} and sees its secrets, so cannot be in a team.")
+    if db.scalar(select(FormerOrganizer.id).filter_by(challenge_id=challenge.id, user_id=user.id)):
+        raise Conflict(f"{user.name} has organized {challenge.slug} and seen its secrets, so cannot be in a team.")
     db.add(Member(challenge_id=challenge.id, team_id=team.id, user_id=user.id))
     _record(db, "member.added", team, by, user=user.id)
 
@@ -124,21 +126,6 @@ def remove_member(db: Session, challenge: Challenge, team: Team, user_id: int, *
     _record(db, "member.removed", team, by, user=user_id)
     if members == [user_id] and team.approved_at is None:
         db.delete(team)
-
-
-def refuse_member_as_organizer(db: Session, challenge: Challenge, user: User) -> None:
-    if team := team_of(db, challenge, user):
-        raise Conflict(f"{user.name} is in the team {team.name!r}, so cannot organize {challenge.slug}.")
-
-
-def add_organizer(db: Session, challenge: Challenge, user: User, *, by: User) -> None:
-    lock(db, challenge)
-    refuse_member_as_organizer(db, challenge, user)
-    challenges.add_organizer(db, challenge, user, by=by)
-
-
-def organizers(db: Session, challenge: Challenge) -> list[User]:
-    return list(db.scalars(select(User).join(Organizer).filter_by(challenge_id=challenge.id).order_by(Organizer.id)))
 
 
 def team_of(db: Session, challenge: Challenge, user: User) -> Team | None:

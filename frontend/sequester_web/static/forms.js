@@ -1,30 +1,27 @@
 // Sends each <form data-api="METHOD /path"> to the API as JSON. docs/pages.md lists the attributes.
 import { api } from "./api.js";
+import { refresh } from "./live.js";
 
 function valueOf(field) {
   if (field.type === "checkbox" && !field.name.endsWith("[]")) return field.checked;
-  if (field.value === "" && !field.required) return "empty" in field.dataset ? JSON.parse(field.dataset.empty) : undefined;
+  if (field.value === "" && !field.required) return undefined;
   if ("json" in field.dataset) return JSON.parse(field.value);
-  if (field.type === "number" || field.type === "range") return Number(field.value);
-  if (field.type === "datetime-local") return new Date(field.value).toISOString();
-  return field.value;
+  return field.type === "number" ? Number(field.value) : field.value;
 }
 
-/** The form's fields by name. `a.b` nests, and `a[]` makes a list. */
+/** The form's fields by name. `a[]` makes a list. */
 export function values(form, submitter) {
   const body = {};
   for (const field of form.elements) {
     const idle = field.matches(":disabled, fieldset, [type=file]") || (field.matches("button") && field !== submitter);
     if (!field.name || idle) continue;
-    const path = field.name.replace(/\[\]$/, "").split(".");
-    const key = path.pop();
-    const parent = path.reduce((object, part) => (object[part] ??= {}), body);
-    const list = field.name.endsWith("[]") ? (parent[key] ??= []) : null;
+    const key = field.name.replace(/\[\]$/, "");
+    const list = field.name.endsWith("[]") ? (body[key] ??= []) : null;
     const chosen = field.checked || !(field.type === "radio" || (list && field.type === "checkbox"));
     const value = chosen ? valueOf(field) : undefined;
     if (value === undefined) continue;
     if (list) list.push(value);
-    else parent[key] = value;
+    else body[key] = value;
   }
   return body;
 }
@@ -38,6 +35,16 @@ export function showError(form, message) {
   form.append(notice);
 }
 
+function showOutcome(form, answer) {
+  const outcome = form.querySelector(".outcome");
+  for (const element of outcome.querySelectorAll("[data-shows]")) {
+    element[element.matches("input") ? "value" : "textContent"] = answer[element.dataset.shows].toLocaleString();
+  }
+  outcome.hidden = false;
+  outcome.focus();
+  refresh();
+}
+
 async function send(form, submitter) {
   const { api: call, then = "reload", confirm: question } = { ...form.dataset, ...submitter?.dataset };
   if (question && !confirm(question)) return;
@@ -46,7 +53,7 @@ async function send(form, submitter) {
   const bodiless = method === "GET" || (method === "DELETE" && !Object.keys(body).length);
   const answer = await api(method, path, bodiless ? undefined : body);
   if (then === "reload") location.reload();
-  else if (then === "event") form.dispatchEvent(new CustomEvent("api:done", { bubbles: true, detail: answer }));
+  else if (then === "show") showOutcome(form, answer);
   else location.assign(then.replace(/\{(\w+)\}/g, (_, key) => encodeURIComponent(answer[key])));
 }
 

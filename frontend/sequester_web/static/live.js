@@ -9,7 +9,7 @@ function inUse(element) {
   const typed = [...element.querySelectorAll("input, textarea")].some(
     (field) => (/checkbox|radio/.test(field.type) ? field.checked !== field.defaultChecked : field.value !== field.defaultValue),
   );
-  return typed || element.querySelector(":is(input, select, textarea):focus, [aria-busy=true], .form-error, dialog[open]");
+  return typed || element.querySelector(":is(input, select, textarea):focus, [aria-busy=true], .form-error");
 }
 
 function replace(old, fresh) {
@@ -25,7 +25,6 @@ function replace(old, fresh) {
   old.replaceWith(fresh);
   for (const [element, left, top] of scrolled) element.scrollTo(left, top);
   if (sameControl) focused.focus({ preventScroll: true });
-  fresh.dispatchEvent(new CustomEvent("live:updated", { bubbles: true }));
 }
 
 export async function refresh() {

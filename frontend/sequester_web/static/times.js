@@ -9,8 +9,4 @@ export function localizeTimes(root) {
     time.title ||= time.textContent;
     time.textContent = format.format(new Date(time.dateTime));
   }
-  for (const field of root.querySelectorAll("input[data-time]")) {
-    const moment = new Date(field.dataset.time);
-    field.defaultValue = new Date(moment - moment.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
-  }
 }

@@ -230,6 +230,17 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_events_challenge_id_id"), ["challenge_id", "id"], unique=False)
 
     op.create_table(
+        "former_organizers",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("challenge_id", sa.Integer(), nullable=False),
+        sa.Column("user_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["challenge_id"], ["challenges.id"], name=op.f("fk_former_organizers_challenge_id")),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_former_organizers_user_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_former_organizers")),
+        sa.UniqueConstraint("challenge_id", "user_id", name=op.f("uq_former_organizers_challenge_id_user_id")),
+    )
+    op.create_table(
         "links",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
@@ -239,9 +250,11 @@ def upgrade() -> None:
         sa.Column("email", sa.String(), nullable=True),
         sa.Column("challenge_id", sa.Integer(), nullable=True),
         sa.Column("team_id", sa.Integer(), nullable=True),
+        sa.Column("user_id", sa.Integer(), nullable=True),
         sa.Column("letter_id", sa.Integer(), nullable=True),
         sa.ForeignKeyConstraint(["challenge_id"], ["challenges.id"], name=op.f("fk_links_challenge_id")),
         sa.ForeignKeyConstraint(["letter_id"], ["letters.id"], name=op.f("fk_links_letter_id"), ondelete="SET NULL"),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_links_user_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_links")),
         sa.UniqueConstraint("hash", name=op.f("uq_links_hash")),
         sqlite_autoincrement=True,

@@ -53,9 +53,4 @@ document.addEventListener("submit", (event) => {
   send(form, event.submitter).catch((error) => showError(form, error.message));
 });
 
-document.addEventListener("api:done", ({ target, detail }) => {
-  const output = target.querySelector("output[data-says]");
-  if (output) output.value = output.dataset.says.replace(/\{(\w+)\}/g, (_, key) => detail[key]);
-});
-
 document.getElementById(history.state?.open)?.setAttribute("open", "");
