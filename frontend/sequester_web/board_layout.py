@@ -47,6 +47,7 @@ class Sheet:
     teams: list[Line]
     baselines: list[Line]  # on every page
     ranking: set[Column]
+    valued: bool  # whether any cell of the table has a value
     intervals: bool  # whether any cell has one
     scales: dict[Column, tuple[float, float]]  # the ends of each column's plots, the same on every page
     page: int
@@ -75,6 +76,7 @@ def sheet(board: BoardView, choice: Choice) -> Sheet | None:
         teams=teams,
         baselines=[line for line in lines if line.row.team is None],
         ranking={column for line in lines for column, cell in line.cells.items() if cell.ranked},
+        valued=any(cell.value is not None for line in lines for at, cell in line.cells.items() if at in columns),
         intervals=any(cell.interval for line in lines for cell in line.cells.values()),
         scales=scales,
         page=page,

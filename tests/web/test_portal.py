@@ -6,8 +6,8 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from tests.support.browser import check_page
-from tests.support.challenges import COPY, detector, when_hidden
-from tests.support.pages import describe, padded, press, signed_in
+from tests.support.challenges import COPY, Small, detector, when_hidden
+from tests.support.pages import describe, padded, press, press_and_load, signed_in
 from tests.support.people import PASSWORD, Person
 from tests.support.servers import eventually
 
@@ -119,3 +119,20 @@ def test_a_file_of_several_pieces_arrives_whole(small, browse):
     name = page.locator("[type=file]").evaluate(script, f"/api/v1/challenges/{small.slug}/uploads")
     stored = team.post(f"/challenges/{small.slug}/blobs", {"upload": name})["blobs"]
     assert stored == [hashlib.sha256(archive.read_bytes()).hexdigest()]
+
+
+def test_a_person_changes_address_and_then_steps_down_as_an_organizer(mailing, browse, tmp_path):
+    slug, person, moved = Small(mailing, tmp_path).apply(wait=False).slug, Person(mailing), Person(mailing)
+    mailing.admin.post(f"/challenges/{slug}/organizers/invitations", {"email": person.email})
+    person.redeem(mailing.inbox.link(person.email))
+    page = signed_in(browse, mailing, person.client().token, "/account")
+    page.get_by_text("Change your e-mail address").click()
+    page.get_by_label("New address").fill(moved.email)
+    page.get_by_label("Your password").fill(PASSWORD)
+    press(page, "Send a link there")
+    expect(page.get_by_text("A link is on its way")).to_be_visible()
+    page.goto(mailing.inbox.link(moved.email))
+    press_and_load(page, "Change the address")
+    page.goto(f"/organize/{slug}/teams")
+    press_and_load(page, "Step down", page.locator("li", has_text=moved.email))
+    expect(page.get_by_text("None yet")).to_be_visible()

@@ -49,9 +49,10 @@ def _deadlines(phases: list[Phase]) -> Iterator[str]:
 
 def _groups(db: Session, challenge: Challenge) -> Iterator[str]:
     for dataset in oversight.datasets(db, challenge):
-        for name, collection in dataset.statistics.collections.items() if dataset.phases else ():
-            if collection.groups < ROUGH_UNDER:
-                yield f"{dataset.name} has {collection.groups} groups in {name!r}. Sound intervals need {ROUGH_UNDER}."
+        collections = dataset.statistics.collections.items()
+        few = ", ".join(f"{each.groups} in {name!r}" for name, each in collections if each.groups < ROUGH_UNDER)
+        if few and dataset.phases:
+            yield f"A collection needs {ROUGH_UNDER} groups, and {dataset.name} has {few}."
 
 
 def _workers(db: Session, phases: list[Phase]) -> Iterator[str]:
