@@ -131,7 +131,7 @@ def test_a_report_holds_a_secret_only_once_no_open_phase_needs_it(small_on_eithe
     _, files = built(small, confidential=True)
     assert score in files["report.html"] and b"Not for publication" in files["restore/test/tables/board.tex"]
 
-    admin.reveal(small.restore)
+    admin.reveal(small.restore, anyway=True)
     _, files = built(small)
     assert score in files["report.html"] and b"detect/test is not closed" in files["report.html"]
     assert not [name for name in files if re.search("dataset|classes|curves|significance", name)]

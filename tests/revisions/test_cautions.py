@@ -50,7 +50,7 @@ def test_logs_on_new_images_wait_until_those_are_released(small):
 def test_a_reveal_is_refused_while_the_tracks_final_on_the_same_images_is_open(small):
     small.apply(tracks={"restore": None, "detect": {"phases": {"final": {"dataset": "photos"}}}})
     with pytest.raises(Refusal, match=r"shares images with .*/final"):
-        small.server.admin.reveal(small.detect)
+        small.server.admin.reveal(small.detect, anyway=True)
     small.apply(tracks={"detect": {"phases": {"final": {"closes": "2020-01-01T00:00:00Z"}}}})
     unasked = small.server.run("reveal", small.detect, token=small.server.admin.token)
     assert unasked.returncode == 1 and "hints at results that are sealed" in unasked.stderr

@@ -89,7 +89,7 @@ def test_a_broken_judge_is_refused_at_apply(small):
 def test_new_images_run_containers_again_and_are_sealed_again(small):
     team = small.apply(phase={"results": "sealed"}).team()
     entry = small.enter(team, small.restore, COPY)
-    small.server.admin.reveal(small.restore)
+    small.server.admin.reveal(small.restore, anyway=True)
     old = values(team.submission(entry["id"]))
     write(small.folder, {"images/original00.png": noise(0)})
     assert small.apply().revision["changes"] == ["change the images of datasets.photos: 1 file changed"]

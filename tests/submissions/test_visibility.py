@@ -1,3 +1,4 @@
+import json
 import re
 
 import httpx
@@ -56,7 +57,10 @@ def test_a_sealed_score_is_in_no_team_response(small):
     for client in (team, small.server.client()):
         assert score not in all_that_is_told(small, client, done["id"])
         assert client.leaderboard(small.restore)["rows"] == []
-    small.server.admin.reveal(small.restore)
+    with pytest.raises(Refusal, match=r"shares images with .*/detect/test, so revealing it hints"):
+        small.server.admin.post(f"/challenges/{small.slug}/tracks/restore/phases/test/reveal")
+    assert team.leaderboard(small.restore)["rows"] == []
+    small.server.admin.reveal(small.restore, anyway=True)
     assert score in all_that_is_told(small, small.server.client(), done["id"])
 
 
@@ -73,6 +77,14 @@ def test_a_live_phase_tells_rounded_scores_and_keeps_details_for_the_reveal(smal
     small.server.admin.reveal(small.restore)
     assert team.get(f"/submissions/{done['id']}/details")["unchanged"] == 1
     assert team.submission(done["id"])["runs"][-1]["seconds"] > 0
+
+
+def test_a_score_that_rounds_to_zero_does_not_tell_its_sign(small):
+    team = small.apply(dataset={"release": "everything"}, tracks={"restore": None}).team()
+    number = small.predict(team)["id"]
+    cells = json.dumps([{"judge": None, "collection": "all", "metric": "ssim", "value": -1e-6}])
+    small.server.sql("UPDATE scores SET cells = :cells WHERE submission_id = :id", cells=cells, id=number)
+    assert str(values(team.submission(number))["ssim"]) == "0.0"
 
 
 def test_released_data_gives_logs_classes_and_curves(small):

@@ -105,7 +105,7 @@ def test_a_sealed_score_cannot_be_added_up_from_frames_and_terms_come_first(smal
     assert [(f["name"], f["value"]) for f in frames(team, done, order="helped")["items"]] == [
         (n, None) for n in small.names
     ]
-    small.server.admin.reveal(small.detect)
+    small.server.admin.reveal(small.detect, anyway=True)
     assert [frame["value"] for frame in frames(team, done, order="helped")["items"]] == [1] * 7 + [0] * 5
     small.apply(terms="Research only.")
     with pytest.raises(Refusal, match="Accept the terms"):

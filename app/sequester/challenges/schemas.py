@@ -11,6 +11,10 @@ class NewChallenge(Body):
     slug: Slug
 
 
+class Reveal(Body):
+    anyway: bool = False  # even where it hints at another phase's sealed results
+
+
 class ChallengeSummary(BaseModel):
     slug: str
     title: str

@@ -65,14 +65,15 @@ def phase(db: Session, challenge: Challenge, track: str, name: str) -> Phase:
     return found
 
 
-def reveal(db: Session, phase: Phase, *, by: User) -> None:
+def reveal(db: Session, phase: Phase, *, by: User, anyway: bool) -> None:
     """Also closes the phase: whoever has seen its details could fit an entry to them."""
     lock(db, phase)
     if phase.state == "upcoming":
         raise Conflict(f"{phase.path} has not opened yet, so there is nothing to reveal.")
     if phase.revealed_at:
         return
-    for other in sealed_alike(db, phase):
+    hinted_at = sealed_alike(db, phase)
+    for other in hinted_at:
         if other.track == phase.track and other.state != "closed":
             kept = "sealed" if other.sealed else "partly private"
             raise Conflict(
@@ -80,6 +81,11 @@ def reveal(db: Session, phase: Phase, *, by: User) -> None:
                 "their entries to what is revealed. Close that phase first, or give it other images."
             )
     _check_keeps_secret_judges(db, phase)
+    if hinted_at and not anyway:
+        raise Conflict(
+            f"{phase.path} shares images with {', '.join(other.path for other in hinted_at)}, so revealing it hints at "
+            'results that are sealed. To reveal it all the same, send {"anyway": true}.'
+        )
     phase.revealed_at = now()
     audit.record(db, "phase.revealed", actor_id=by.id, challenge_id=phase.challenge_id, phase=phase.path)
 

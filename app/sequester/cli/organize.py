@@ -106,4 +106,5 @@ def reveal(
         say(f"{phase} shares images with {', '.join(others)}, so revealing it hints at results that are sealed.")
         if not (sys.stdin.isatty() and typer.confirm("Reveal it anyway?", err=True)):
             raise Refusal("Nothing was revealed. Pass --yes to reveal it anyway.")
-    tell(client.reveal(phase), f"{phase} is revealed.", as_json)
+        yes = True
+    tell(client.reveal(phase, anyway=yes), f"{phase} is revealed.", as_json)

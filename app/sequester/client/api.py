@@ -185,5 +185,5 @@ class Client(Connection):
         body = {"team": team, "submissions": submissions, "failures": failures}
         return dict(self.once("POST", f"{Place.of(phase).path}/grants", json=body).json())
 
-    def reveal(self, phase: str) -> Json:
-        return dict(self.post(f"{Place.of(phase).path}/reveal"))
+    def reveal(self, phase: str, *, anyway: bool = False) -> Json:
+        return dict(self.post(f"{Place.of(phase).path}/reveal", {"anyway": anyway}))

@@ -7,7 +7,7 @@ from starlette.datastructures import Headers
 from sequester.accounts.api import Credential
 from sequester.challenges import service as challenges
 from sequester.challenges.api import PHASE
-from sequester.challenges.schemas import PhaseView
+from sequester.challenges.schemas import PhaseView, Reveal
 from sequester.infra.http import Db, Name, csv_download, in_transaction
 from sequester.leaderboards import service as leaderboards
 from sequester.leaderboards.history import history
@@ -80,6 +80,7 @@ def get_leaderboard_details(viewer: Anyone, phase: ThePhase, db: Db) -> Response
 
 
 @router.post("/reveal")
-def reveal(viewer: Organizing, phase: ThePhase, db: Db) -> PhaseView:
-    challenges.reveal(db, phase, by=viewer.user)
+def reveal(viewer: Organizing, phase: ThePhase, db: Db, body: Reveal | None = None) -> PhaseView:
+    """Where it would hint at the sealed results of a phase with the same images, it needs `anyway`."""
+    challenges.reveal(db, phase, by=viewer.user, anyway=bool(body and body.anyway))
     return challenges.phase_view(phase)

@@ -34,10 +34,14 @@ def sign(metric: str) -> int:
     return -1 if lower_is_better(metric) else 1
 
 
-def rounded(cell: Measured | None, decimals: int) -> float | None:
-    if cell is None or cell.value is None or not math.isfinite(cell.value):
+def as_published(value: float | None, decimals: int) -> float | None:
+    if value is None or not math.isfinite(value):
         return None
-    return round(cell.value, decimals) + 0.0  # never -0.0
+    return round(value, decimals) + 0.0  # never -0.0, whose sign would tell of the hidden decimals
+
+
+def rounded(cell: Measured | None, decimals: int) -> float | None:
+    return as_published(cell.value, decimals) if cell else None
 
 
 def publish(

@@ -15,6 +15,7 @@ from sequester.infra import jobs, workers
 from sequester.infra.blobs import store
 from sequester.infra.http import Page, Paging
 from sequester.scoring.cells import Measured
+from sequester.scoring.published import as_published
 from sequester.submissions.models import FINAL, Run, Sanction, Score, Status, Submission
 from sequester.submissions.schemas import (
     Cell,
@@ -151,7 +152,7 @@ def _summary(
     failure = submission.failure or (score.failure if score else None)
     cells = None
     if score and allowed.cells and not failure:
-        cells = [Cell(**c | {"value": c["value"] and round(c["value"], decimals)}) for c in score.cells]
+        cells = [Cell(**cell | {"value": as_published(cell["value"], decimals)}) for cell in score.cells]
     advice = failure and ADVICE[Failure(failure)]
     if submission.cancelled_because:
         advice = f"The organizers cancelled it: {submission.cancelled_because}"
