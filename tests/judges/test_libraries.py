@@ -68,6 +68,14 @@ def test_a_classifier_from_a_file_equals_timms(name, tmp_path, judge_of, judged,
     assert list(tmp_path.glob("exports/*.onnx"))
 
 
+def test_a_transformer_is_built_for_the_size_in_its_config(tmp_path, judge_of, judged):
+    model = timm.create_model("test_vit", pretrained_cfg_overlay={"input_size": (3, 64, 64)})
+    save_file(model.state_dict(), tmp_path / "weights")
+    (tmp_path / "config").write_text(json.dumps({"pretrained_cfg": {"input_size": [3, 64, 64]}}))
+    judge = judge_of(True, kind="timm", model="test_vit", weights=tmp_path / "weights", config=tmp_path / "config")
+    np.testing.assert_allclose(judged(judge, *photos()).scores, by_timm(model, photos()), atol=1e-4)
+
+
 @pytest.mark.parametrize(
     ("config", "message"),
     [
@@ -144,6 +152,30 @@ def test_a_fine_tuned_detector_needs_its_files_only_while_loading(tuned, tmp_pat
         path.write_bytes(bytes(path.stat().st_size))
     assert judge.classes == ["drone", "kite"]
     assert_same_boxes(judged(judge, photos()[0]), *expected)
+
+
+@pytest.mark.parametrize("resizing", [{}, {"input_size": 128}])
+def test_a_box_that_was_learnt_on_a_padded_input_comes_back_on_its_object(resizing, tuned, judge_of, judged):
+    amend(tuned["preprocessor"], size={"max_height": 64, "max_width": 64}, pad_size={"height": 64, "width": 64})
+    image, box = np.zeros((64, 128, 3), np.uint8), {"bbox": [16, 8, 48, 40], "area": 1, "category_id": 0}
+    processor = transformers.AutoImageProcessor.from_pretrained(tuned["preprocessor"].parent)
+    [target] = processor(image, {"image_id": 0, "annotations": [box]}, return_tensors="pt")["labels"]
+    weights = load_file(tuned["weights"])
+    weights["bbox_predictor.layers.2.weight"].zero_()
+    weights["bbox_predictor.layers.2.bias"] = target["boxes"][0].logit()
+    save_file(weights, learnt := tuned["weights"].with_name("learnt.safetensors"))
+    found = judged(judge_of(kind="transformers", **tuned | {"weights": learnt}, **resizing), image)
+    assert found.xyxy[0] == pytest.approx([16, 8, 64, 48], abs=0.01)
+
+
+def test_only_max_detections_caps_a_detectors_boxes(tuned, tmp_path, judge_of, judged):
+    backbone = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8], depths=[1], out_features=["stage1"])
+    sizes = {"d_model": 32, "encoder_layers": 1, "decoder_layers": 1, "encoder_ffn_dim": 32, "decoder_ffn_dim": 32}
+    config = transformers.ConditionalDetrConfig(backbone_config=backbone, **sizes)
+    transformers.ConditionalDetrForObjectDetection(config).save_pretrained(tmp_path)
+    transformers.ConditionalDetrImageProcessor().save_pretrained(tmp_path)
+    judge = judge_of(kind="transformers", **tuned, input_size=64, min_score=0, max_detections=250)
+    assert len(judged(judge, photos()[0]).score) == 250
 
 
 @pytest.mark.parametrize(

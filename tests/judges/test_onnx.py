@@ -149,6 +149,17 @@ def test_yunet_finds_opencvs_faces(shared, judge_of, judged):
     assert_same_boxes(judged(judge_of(kind="yunet", weights=weights), image), xyxy, faces[:, -1], [0] * len(faces))
 
 
+def test_yunet_compares_small_faces_in_whole_pixels_as_opencv_does(tmp_path, judge_of, judged):
+    widths = {"cls": 1, "obj": 1, "bbox": 4}
+    outputs = {f"{name}_{s}": np.zeros((1, (64 // s) ** 2, widths[name])) for name in widths for s in (8, 16, 32)}
+    outputs["cls_8"][0, :2] = outputs["obj_8"][0, :2] = 1
+    # Sides of 2.9 from x = 3.9 and 4.1 overlap by 0.87. Cut to 2 from 3 and 4, they overlap by a third.
+    side = np.log(2.9 / 8)
+    outputs["bbox_8"][0, :2] = (5.35 / 8, 0.5, side, side), (5.55 / 8 - 1, 0.5, side, side)
+    judge = judge_of(kind="yunet", weights=constant(tmp_path / "yunet.onnx", [1, 3, 64, 64], **outputs), input_size=64)
+    assert judged(judge, np.zeros((64, 64, 3), np.uint8)).xyxy[:, 0] == pytest.approx([3.9, 4.1])
+
+
 def test_yunets_cells_are_read_row_by_row(tmp_path, judge_of, judged):
     widths = {"cls": 1, "obj": 1, "bbox": 4}
     outputs = {f"{name}_{s}": np.zeros((1, (64 // s) ** 2, widths[name])) for name in widths for s in (8, 16, 32)}

@@ -26,7 +26,7 @@ from sequester.submissions import progress, records
 from sequester.submissions.models import Run, Status, StoredEvidence, Submission
 from sequester.values import Dataset, Picture, Ratings
 from sequester_worker import drafting, mailing, orders, pipeline
-from sequester_worker.judges.load import forget
+from sequester_worker.judges.load import device_for, forget
 from sequester_worker.judges.model import Judge
 from sequester_worker.sandbox.run import Container, Result
 from sequester_worker.work import Work
@@ -103,7 +103,7 @@ def judge(work: Work, submission_id: int, plan_id: int) -> None:
         rated = store.load(plan.ratings, dict[str, Ratings]) if name == RATERS and plan.ratings else {}
         found = rated.get(made.outputs_hash or "")
         blob = store.save(found or pipeline.judge(_judge(work, plan, name), outputs, dataset, plan.track, work.bench))
-        device = work.bench.device if name in plan.judges else "cpu"
+        device = device_for(plan.judges[name].spec, work.bench.device) if name in plan.judges else "cpu"
         with transaction() as db:
             jobs.renew(db, work.lease)
             insert_new(db, StoredEvidence, [{"key": key, "blob": blob, "device": device, "software": records.SOFTWARE}])

@@ -19,7 +19,7 @@ _loaded: dict[tuple[str, str], Judge] = {}  # by the judge's key and device, lea
 
 def load(spec: JudgeSpec, key: str, device: str, cache: Path, *, plain: bool = False) -> Judge:
     """`key` stands for the spec and its files, which are not read after this call. `plain` runs torch as it is."""
-    device = "cpu" if spec.kind in ONLY_ON_CPU else device
+    device = device_for(spec, device)
     # The device is left out, so that on a mix of workers an unchanged image still gets the baseline's evidence.
     judge_key = fingerprint(key, plain, VERSION)
     judge = _loaded.pop((judge_key, device), None)
@@ -30,6 +30,10 @@ def load(spec: JudgeSpec, key: str, device: str, cache: Path, *, plain: bool = F
         judge = _build(spec, judge_key, Runtime(device, exported))
     _loaded[judge_key, device] = judge
     return judge
+
+
+def device_for(spec: JudgeSpec, offered: str) -> str:
+    return "cpu" if spec.kind in ONLY_ON_CPU else offered
 
 
 def forget(judge: Judge) -> None:

@@ -89,7 +89,7 @@ def _convolutions(layers: list[Layer], path: Path) -> dict[str, nn.Conv2d]:
         kernel = kernel.view(convolution.weight.shape)
         if normalization:
             scale, mean, variance = normalization
-            gain = scale / (variance + 1e-6).sqrt()
+            gain = scale / (variance + 1e-6).sqrt()  # as OpenCV; Darknet's own versions disagree
             kernel, bias = kernel * gain.view(-1, 1, 1, 1), bias - mean * gain
         if not (kernel.isfinite().all() and bias.isfinite().all()):
             raise Refusal(f"{path.name} holds numbers that are not finite. Use weights from before training diverged.")

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 # Other arguments can name files, which timm would unpickle.
 MODEL_ARGS = ("act_layer", "global_pool", "img_size", "patch_size", "class_token", "reg_tokens", "fc_norm")
+PREPROCESSING = ("input_size", "mean", "std")  # a transformer is also built for its `input_size`
 
 
 def load(spec: TimmSpec, runtime: Runtime) -> Model:
@@ -40,9 +41,12 @@ def _build(spec: TimmSpec) -> "OnPixels":
     if (count := config.get("num_classes", IMAGENET_CLASSES)) != IMAGENET_CLASSES:
         raise Refusal(f"{spec.model} has {count} classes. A classifier must give ImageNet's 1,000, in their order.")
     try:
-        classifier = timm.create_model(name, num_classes=IMAGENET_CLASSES, **_arguments(config))
-        # Older files keep these settings at the top level.
-        settings = classifier.pretrained_cfg | config.get("pretrained_cfg", config)
+        saved = config.get("pretrained_cfg", config)  # older files keep these at the top level
+        own = {key: saved[key] for key in PREPROCESSING if key in saved}
+        classifier = timm.create_model(
+            name, num_classes=IMAGENET_CLASSES, pretrained_cfg_overlay=own, **_arguments(config)
+        )
+        settings = classifier.pretrained_cfg
         _, height, width = settings["input_size"]
         module = OnPixels(classifier, (width, height), settings["mean"], settings["std"])
         with inference("cpu"):

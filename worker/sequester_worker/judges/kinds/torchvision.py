@@ -21,6 +21,10 @@ def load(spec: TorchvisionSpec, runtime: Runtime) -> Model:
     fill(detector, spec.weights, f"{spec.model} with {len(classes) - 1} classes and the background")
     if spec.model.startswith("maskrcnn"):
         detector.roi_heads.mask_head = None
+    if spec.input_size:
+        resizing = detector.transform
+        resizing.max_size = round(resizing.max_size * spec.input_size / resizing.min_size[-1])
+        resizing.min_size = (spec.input_size,)
     place(detector, runtime.device)
 
     def detect(pixels: Pixels) -> Floats:
@@ -44,6 +48,4 @@ def _settings(spec: TorchvisionSpec) -> dict[str, Any]:
     settings = {f"{prefix}score_thresh": spec.min_score, f"{prefix}detections_per_img": spec.max_detections}
     if spec.nms_iou is not None:
         settings[f"{prefix}nms_thresh"] = spec.nms_iou
-    if spec.input_size:
-        settings |= {"min_size": spec.input_size, "max_size": round(spec.input_size * 1333 / 800)}
     return settings

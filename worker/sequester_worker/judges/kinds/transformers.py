@@ -1,10 +1,12 @@
 """Detectors of the transformers library, such as DETR. Their input's shape varies, so they run in torch."""
 
+import inspect
 import json
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +33,8 @@ MAX_ELONGATION = 16
 def load(spec: TransformersSpec, runtime: Runtime) -> Model:
     processor, detector = _from_files(spec)
     place(detector, runtime.device)
-    resizing = {"size": _size(dict(processor.size), spec.input_size)} if spec.input_size else {}
+    resizing = _resizing(processor, spec.input_size) if spec.input_size else {}
+    decode = _decoder(processor, detector.config, spec)
 
     def prepare(pixels: Pixels) -> Any:
         image = Image.fromarray(pixels)
@@ -44,10 +47,9 @@ def load(spec: TransformersSpec, runtime: Runtime) -> Model:
         with inference("cpu"):
             inputs = prepare(pixels)
         with inference(runtime.device):
-            outputs = detector(**inputs.to(runtime.device))
-            [found] = processor.post_process_object_detection(outputs, spec.min_score, target_sizes=[(1, 1)])
+            [found] = decode(detector(**inputs.to(runtime.device)))
             xyxy, score, label = (found[key].cpu().numpy() for key in ("boxes", "scores", "labels"))
-        return detections(xyxy, score, label, limit=spec.max_detections)
+        return detections(xyxy / _unpadded(inputs), score, label, limit=spec.max_detections)
 
     names = detector.config.id2label
     return Model(
@@ -57,10 +59,31 @@ def load(spec: TransformersSpec, runtime: Runtime) -> Model:
     )
 
 
-def _size(trained: dict[str, int], side: int) -> dict[str, int]:
-    """The model's own way of resizing, scaled so that its shorter side is `side`."""
-    lengths = {key: length for key, length in trained.items() if length}
-    return {key: round(length * side / min(lengths.values())) for key, length in lengths.items()}
+def _resizing(processor: Any, side: int) -> dict[str, dict[str, int]]:
+    """The model's own way of resizing and padding, scaled so that its shorter side is `side`."""
+    trained = {
+        name: {key: length for key, length in dict(size).items() if length}
+        for name in ("size", "pad_size")
+        if (size := getattr(processor, name, None))
+    }
+    shorter = min(trained["size"].values())
+    return {name: {key: round(length * side / shorter) for key, length in own.items()} for name, own in trained.items()}
+
+
+def _decoder(processor: Any, config: Any, spec: TransformersSpec) -> Callable[[Any], Any]:
+    """Left to their defaults, some keep only 100 boxes, and RT-DETR's ignores the loss that it was trained with."""
+    decode = processor.post_process_object_detection
+    options = {"top_k": spec.max_detections, "use_focal_loss": getattr(config, "use_focal_loss", True)}
+    known = {name: value for name, value in options.items() if name in inspect.signature(decode).parameters}
+    return partial(decode, threshold=spec.min_score, target_sizes=[(1, 1)], **known)
+
+
+def _unpadded(inputs: Any) -> tuple[float, ...]:
+    """The share of the input that the image fills, for each corner. Boxes are trained as fractions of all of it."""
+    if "pixel_mask" not in inputs:
+        return 1, 1, 1, 1
+    mask = inputs["pixel_mask"][0].cpu().numpy()
+    return (mask[0].mean(), mask[:, 0].mean()) * 2
 
 
 def _from_files(spec: TransformersSpec) -> tuple[Any, Any]:

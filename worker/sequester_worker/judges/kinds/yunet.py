@@ -5,12 +5,13 @@ import numpy as np
 
 from sequester.errors import Refusal
 from sequester.spec.judges import YunetSpec
-from sequester.values import Floats, Pixels
+from sequester.values import Floats, Ints, Pixels
 from sequester_worker.judges.boxes import corners, detections
 from sequester_worker.judges.model import Model, Runtime
 from sequester_worker.judges.runtimes.foreign import foreign_session, trial
 
 STRIDES = (8, 16, 32)
+CANDIDATES = 5000  # the best so many go into suppression, as in OpenCV
 OUTPUTS = [f"{name}_{stride}" for stride in STRIDES for name in ("cls", "obj", "bbox")]
 
 
@@ -35,12 +36,18 @@ def load(spec: YunetSpec, runtime: Runtime) -> Model:
             score = np.sqrt(face.clip(0, 1) * objectness.clip(0, 1))[:, 0]
             [cell] = np.nonzero(score >= spec.min_score)
             row, column = np.divmod(cell, side // stride)
-            boxes.append(corners(np.column_stack([column, row]) + box[cell, :2], np.exp(box[cell, 2:])) * stride / side)
+            boxes.append(corners(np.column_stack([column, row]) + box[cell, :2], np.exp(box[cell, 2:])) * stride)
             scores.append(score[cell])
-        score = np.concatenate(scores)
-        label = np.zeros(len(score), int)
-        return detections(np.vstack(boxes), score, label, limit=spec.max_detections, nms_iou=spec.nms_iou)
+        xyxy, score = np.vstack(boxes), np.concatenate(scores)
+        kept = _unsuppressed(xyxy, score, spec.nms_iou)
+        return detections(xyxy[kept] / side, score[kept], np.zeros_like(kept), limit=spec.max_detections)
 
     with trial(spec.weights):
         detect(prepare(np.zeros((side, side, 3), np.uint8)))
     return Model(prepare, lambda images: [detect(image) for image in images], ["face"])
+
+
+def _unsuppressed(xyxy: Floats, score: Floats, nms_iou: float) -> Ints:
+    """OpenCV cuts boxes to whole pixels before it compares them, which decides among small faces."""
+    xywh = np.trunc(np.hstack([xyxy[:, :2], xyxy[:, 2:] - xyxy[:, :2]]))
+    return np.array(cv2.dnn.NMSBoxes(xywh.tolist(), score.tolist(), 0, nms_iou, top_k=CANDIDATES), int)
