@@ -106,6 +106,11 @@ def test_where_the_baseline_wins_the_best_of_the_rest_gains_the_point_unless_it_
     assert points(board(ONE, values, must_beat_baseline=True)) == {"untouched/x": 0, "a/x": 0, "b/x": 0}
 
 
+def test_even_zero_is_the_best_of_the_rest_unless_it_equals_the_baseline():
+    assert points(board(ONE, {"identity": 0.5, "untouched/x": 0.5, "blank/x": 0})) == {"blank/x": 1, "untouched/x": 0}
+    assert points(board(ONE, {"identity": 0, "blank/x": 0})) == {"blank/x": 0}
+
+
 def test_tied_teams_each_gain_the_point_and_then_go_by_mean_gain_and_submission():
     values = {"identity": 0.3, "a/x": [0.5, 0.1, 0.1], "c/x": [0.5, 0.2, 0.1], "b/x": [0.5, 0.1, 0.2]}
     rows = board(THREE, values, must_beat_baseline=True)

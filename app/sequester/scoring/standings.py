@@ -9,12 +9,11 @@ from sequester.scoring import rules
 from sequester.scoring.bootstrap import interval
 from sequester.scoring.cells import Measured
 from sequester.scoring.published import Cells, Key, Published, publish, rounded, sign
+from sequester.spec.baselines import IDENTITY
 from sequester.spec.tracks import TrackSpec
 from sequester.values import ALL, Floats, Ints
 
 __all__ = ["Entry", "Published", "Standing", "rank"]
-
-IDENTITY = "identity"
 
 
 @dataclass(frozen=True)
