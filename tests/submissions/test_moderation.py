@@ -108,11 +108,12 @@ def test_a_retry_neither_makes_nor_leaves_room_for_an_algorithm_too_many(small):
 def test_an_organizers_cancel_costs_the_team_nothing_and_the_container_can_be_retried(small):
     server, team = small.server, small.apply(tracks={"restore": None}).team()
     quota = team.quota(small.detect)
-    sent = small.send(team, small.detect, when_hidden(f"sleep 2; {detector()}", "true"))
+    sent = small.send(team, small.detect, detector(), command=["sh", "-c", when_hidden("sleep 300", "true")])
     eventually(lambda: team.submission(sent["id"])["status"] == "running")
     server.admin.post(f"/submissions/{sent['id']}/cancel", {"reason": "The host restarts."})
     assert team.submission(sent["id"])["advice"] == "The organizers cancelled it: The host restarts."
     assert team.quota(small.detect) == quota
+    server.sql("UPDATE submissions SET command = NULL WHERE id = :id", id=sent["id"])  # so that the retry ends
     again = server.json("moderate", "retry", sent["id"], token=server.admin.token)
     assert values(team.wait(again["id"]))["map@0.5"] == 1
 

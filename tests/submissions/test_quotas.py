@@ -116,9 +116,14 @@ def test_a_phase_takes_entries_only_inside_its_window(small):
     with pytest.raises(Refusal, match="opens at 2999"):
         small.send(team, small.restore, COPY)
     small.apply(phase={"opens": None})
-    late = small.send(team, small.restore, when_hidden(f"sleep 3; {COPY}"))
-    small.apply(phase={"closes": datetime.now(UTC)})
-    assert team.submission(late["id"])["status"] != "scored"
+    rival = small.team("Rival")
+    ahead = small.send(rival, small.restore, when_hidden("sleep 300"))
+    eventually(lambda: rival.submission(ahead["id"])["status"] == "running")
+    late = small.send(team, small.restore, COPY)
+    small.apply(phase={"closes": datetime.now(UTC)}, wait=False)
+    waited = team.submission(late["id"])["status"]
+    rival.cancel(ahead["id"])
+    assert waited == "queued"
     for refused in (lambda: small.send(team, small.restore, COPY), lambda: team.retire(small.restore, "entry")):
         with pytest.raises(Refusal, match="closed at"):
             refused()

@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 
 from sequester.client.connection import ServerRefusal
-from sequester.store import Store
-from sequester.values import Detections
 from tests.support.challenges import BOX, COPY, ITEMS, OTHER_BOX, Small, detector
 from tests.support.datasets import voc, write
 from tests.support.judging import darknet_table
+from tests.support.servers import eventually
 
 # Each image gets the right box or a wrong one, with a score that the kernel draws.
 FICKLE = (
@@ -58,7 +57,7 @@ def test_a_tampered_board_is_found(challenge, server):
     number = challenge.predict(challenge.team("Board"), names=challenge.names[:3])["id"]
     assert {cell["method"] for cell in verified(server, number)["cells"]} == {"plain loop", "pycocotools"}
     for plan, rows in server.sql("SELECT plan_id, rows FROM boards"):
-        if f'"submission":{number}'.encode() in rows:
+        if f'"submission":{number}}}'.encode() in rows:
             forged = rows.replace(b'"value":0.25', b'"value":0.26', 1)
             server.sql("UPDATE boards SET rows = :rows WHERE plan_id = :plan", rows=forged, plan=plan)
     assert faults(verified(server, number)) == {"map@0.5": "The board shows 0.26."}
@@ -93,26 +92,25 @@ def test_a_second_run_that_scores_otherwise_fails_the_check(challenge, server):
 
 def test_poisoned_cached_evidence_is_found(small, server):
     judge = {key: str(value) for key, value in darknet_table(small.folder).items()}
-    # A judge of its own, so that the newest evidence is this test's, whatever the server has judged before.
+    # A judge of its own, so that its evidence is new, whatever the server has judged before.
     (small.folder / "net.names").write_text(f"cat\n{small.slug}\ncup\n")
     small.tables["judges"] = {"net": judge}
     small.tables["tracks"] = {"restore": small.tables["tracks"]["restore"]}
     write(small.folder, {f"labels/{name}.xml": voc(("cat", 0, 0, 3, 3)) for name in small.names})
+    judges, keys = "SELECT DISTINCT judge FROM evidence_cache", "SELECT key FROM evidence"
+    known = {*server.sql(judges), *server.sql(keys)}
     small.apply(track={"protocol": "ug2-2019-detection", "judges": ["net"], "metrics": ["map@0.5"]})
     [identity] = server.admin.submissions(small.restore, baselines=True)
     assert verified(server, identity["id"])["agrees"]
 
-    store, planted = Store(server.home / "blobs"), np.array([0, 0, 3 / 64, 3 / 48, 1, 0], "<f4").tobytes()
-    [(key, blob)] = server.sql("SELECT key, blob FROM evidence ORDER BY rowid DESC LIMIT 1")
-    assert store.load(blob, Detections).classes[0] == "cat"
-    ours = "(SELECT judge FROM evidence_cache ORDER BY rowid DESC LIMIT 1)"
-    server.sql(f"UPDATE evidence_cache SET data = :data WHERE judge = {ours}", data=planted)
-    server.sql("DELETE FROM evidence WHERE key = :key", key=key)
+    planted = np.array([0, 0, 3 / 64, 3 / 48, 1, 0], "<f4").tobytes()
+    for (new,) in set(server.sql(judges)) - known:
+        server.sql("UPDATE evidence_cache SET data = :data WHERE judge = :judge", data=planted, judge=new)
+    for (new,) in set(server.sql(keys)) - known:
+        server.sql("DELETE FROM evidence WHERE key = :key", key=new)
     entry = small.enter(small.team(), small.restore, COPY)
     assert entry["cells"][0]["value"] == 1
     findings = verified(server, entry["id"])
-    server.sql(f"DELETE FROM evidence_cache WHERE judge = {ours}")
-    server.sql("DELETE FROM evidence WHERE key = :key", key=key)
     assert faults(findings) == {"map@0.5": "Evidence made afresh gives another value."}
     assert findings["cells"][0]["from_evidence"] == 1
 
@@ -134,4 +132,11 @@ def test_only_organizers_verify_and_a_file_cannot_be_run(challenge, server):
 def test_a_job_that_keeps_failing_ends_with_a_reason(challenge, server):
     number = challenge.predict(challenge.team("Broken"))["id"]
     server.sql("UPDATE scores SET cells = '[{}]' WHERE submission_id = :n", n=number)
-    assert "cause in the worker's log" in verified(server, number)
+    path = f"/submissions/{number}/verifications"
+    order = server.admin.post(path, {})["id"]
+    # Once it has failed, it is spared the other attempts and the pauses between them.
+    spent = "UPDATE jobs SET attempt = 99, free_at = '2020-01-01 00:00:00' WHERE subject = :subject"
+    eventually(
+        lambda: server.sql(f"{spent} AND attempt > 0 AND worker IS NULL RETURNING id", subject=f"verifications:{order}")
+    )
+    assert "cause in the worker's log" in eventually(lambda: server.admin.get(f"{path}/{order}")["problem"])

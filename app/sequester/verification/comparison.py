@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from sequester.scoring.published import Key
+from sequester.scoring.published import Key, as_published
 from sequester.values import ALL, ClassScores, Detections, Evidence, ItemValues, Outputs, Truth
 from sequester.verification import reference
 from sequester.verification.schemas import CheckedCell
@@ -77,7 +77,7 @@ def check(
         fault = "The stored score lacks this cell." if fresh else "The rules give no such cell."
     elif before and _apart(value, before.value, ROUNDING):
         fault = "The stored score does not follow from the stored evidence."
-    elif key in board and _apart(board[key], value and round(value, decimals), ROUNDING):
+    elif key in board and _apart(board[key], as_published(value, decimals), ROUNDING):
         fault = f"The board shows {board[key]}."
     elif _apart(value, recomputed, tolerance):
         fault = "Evidence made afresh gives another value."

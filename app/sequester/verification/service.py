@@ -38,6 +38,8 @@ def score_to_check(db: Session, submission: Submission, *, rerun: bool) -> Score
         raise Conflict(f"Submission {submission.id} has no score under the current rules, so there is none to verify.")
     if rerun and not (submission.image_id or submission.built_in):
         raise Conflict(f"Submission {submission.id} is a prediction file, which cannot be run. Leave out --rerun.")
+    if rerun and submission.image and submission.image.deleted:
+        raise Conflict(f"The image of submission {submission.id} has been deleted. Its team must send it again first.")
     if not rerun and not run.outputs:
         raise Conflict(f"The outputs of submission {submission.id} were evicted. Make them again with --rerun.")
     return score
