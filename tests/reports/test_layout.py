@@ -76,8 +76,14 @@ def test_every_cell_is_in_a_table_and_the_best_is_bold(results):
     assert [row[1].strong for row in made[0].rows] == [True, False, False, False]
     [header, first, *_] = csv.reader(io.StringIO(spreadsheets.table_file(made[0]).decode("utf-8-sig")))
     cell = results.lines[0].cells["v3", "glider", "map@0.15"]
-    assert header[1:5] == ["map@0.15", "map@0.15 low", "map@0.15 high", "map@0.15 gain"]
-    assert list(map(float, first[1:5])) == [cell.value, *cell.interval, cell.gain]
+    assert header[1:6] == ["map@0.15", "map@0.15 low", "map@0.15 high", "map@0.15 gain", "map@0.15 point"]
+    assert list(map(float, first[1:6])) == [cell.value, *cell.interval, cell.gain, 1]
+
+
+def test_a_teams_points_can_be_counted_from_the_stars(results):
+    made = list(tables.scores(results))
+    for at, line in enumerate(results.lines[:3]):
+        assert sum(value.text.endswith("*") for table in made for value in table.rows[at][1:]) == line.row.points
 
 
 def test_the_baseline_has_a_row_for_each_judge_and_collection(results):

@@ -1,7 +1,9 @@
 """`sequester report` against real servers."""
 
 import csv
+import hashlib
 import io
+import json
 import re
 import subprocess
 import zipfile
@@ -64,6 +66,21 @@ def test_the_tables_hold_the_boards_values_and_no_formula(ended):
     [own, *_] = rows(folder / "detect/test/tables/methods.csv")
     assert (own["Method"], own["Outside data and pretrained models"]) == (METHOD, "'@COCO")
     assert rows(folder / "detect/test/tables/dataset.csv")[0]["Items"] == str(ITEMS)
+
+
+def test_the_hashes_can_be_checked_without_the_server(ended):
+    _, folder = ended
+    [opened] = json.loads((folder / "detect/test/commitments.json").read_text())
+    assert (
+        hashlib.sha256((opened["salt"] + opened["statement"]).encode()).hexdigest()
+        in (folder / "report.html").read_text()
+    )
+
+
+def test_the_moves_are_reported_only_with_the_private_part(small):
+    small.apply(phase={"private_share": 0.5}, tracks={"detect": None}).enter(small.team(), small.restore, COPY)
+    assert "restore/test/tables/moves.csv" not in built(small)[1]
+    assert b"Team,1,1,0" in built(small, confidential=True)[1]["restore/test/tables/moves.csv"]
 
 
 def test_a_wide_lead_is_significant_and_one_image_is_not(ended):

@@ -7,6 +7,7 @@ from importlib.metadata import version
 from typing import IO
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from pydantic_core import to_json
 
 from sequester.infra.database import now
 from sequester.leaderboards.tables import as_csv
@@ -61,7 +62,7 @@ def _chapter(gathered: Gathered, store: Store, confidential: bool) -> Chapter:
 def _sections(results: Results, store: Store) -> Iterator[Section]:
     statistics = results.statistics
     if results.lines:
-        yield Section("Board", [*tables.boards(results)])
+        yield Section("Board", [*tables.boards(results), *tables.moves(results)])
     if statistics:
         yield Section("Dataset", [*tables.dataset(statistics), *figures.sizes(statistics)])
     yield Section("Baselines", [*tables.baselines(results)])
@@ -72,11 +73,14 @@ def _sections(results: Results, store: Store) -> Iterator[Section]:
         yield Section("Classes and curves", [*tables.per_class(results), *figures.curves(results)])
     yield Section("Examples", [*examples(results, store)])
     yield Section("Methods", [*tables.methods(results)])
+    yield Section("Hashes", [*tables.hashes(results)])
 
 
 def _files(chapter: Chapter, results: Results | None) -> Iterator[tuple[str, bytes | str]]:
     if chapter.warning:
         yield "NOT-FOR-PUBLICATION.txt", chapter.warning + "\n"
+    if results and results.commitments:
+        yield "commitments.json", to_json(results.commitments, indent=2)
     if results and results.lines:
         yield "tables/all-cells.csv", as_csv(results.board)
     if results and any(cell.per_class for line in results.lines for cell in line.measured.values()):

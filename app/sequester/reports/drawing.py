@@ -62,9 +62,10 @@ def panels(count: int, across: int, height: float, **shared: Any) -> tuple[Canva
 
 
 def pen(place: int, line: Line, **changes: Any) -> dict[str, Any]:
+    """Where lines coincide, the better one lies on top, under only the baseline's dashes."""
     if line.row.reference:
-        return {"color": "black", "linestyle": "--", "marker": "x"} | changes
-    return {"color": COLOURS[place], "linestyle": "-", "marker": MARKERS[place]} | changes
+        return {"color": "black", "linestyle": "--", "marker": "x", "zorder": 20} | changes
+    return {"color": COLOURS[place], "linestyle": "-", "marker": MARKERS[place], "zorder": 19 - place} | changes
 
 
 def legend(canvas: Canvas, lines: Sequence[Line], **changes: Any) -> None:

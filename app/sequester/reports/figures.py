@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from sequester.formats.statistics import Bin, Statistics
@@ -58,14 +59,17 @@ def thresholds(results: Results) -> Iterator[Figure]:
 
 
 def gains(results: Results) -> Iterator[Figure]:
-    """A panel for each judge and collection, so that a gain which only one judge sees stands out."""
+    """A panel for each judge and collection, on one scale, so that a gain which only one judge sees stands out."""
     lines = [line for line in results.drawn if not line.row.reference]
     keys = results.lead_keys[: 2 * PANELS]
     if not (results.reference and lines and keys):
         return
     collections = len({key[1] for key in keys})
     canvas, axes = panels(len(keys), collections if 1 < collections <= 4 else 3, 0.4 + 0.19 * len(lines), sharey=True)
+    first_of: dict[str, Axes] = {}
     for panel, key in zip(axes, keys, strict=True):
+        if (first := first_of.setdefault(key.metric, panel)) is not panel:
+            panel.sharex(first)
         panel.axvline(0, color="black", linestyle="--", linewidth=0.8)
         for place, line in enumerate(lines):
             if (cell := line.cells.get(key)) and cell.gain is not None:
@@ -90,14 +94,15 @@ def curves(results: Results) -> Iterator[Figure]:
         counts = whole.collections.get(key[1], whole).classes if whole else {}
         classes = sorted({name for own in found for name in own}, key=lambda name: (-counts.get(name, 0), name))
         shown = classes[:8]
-        canvas, axes = panels(len(shown), 4, 1.7 if len(shown) > 4 else 2.2)
+        across = 3 if len(shown) in (5, 6) else 4
+        canvas, axes = panels(len(shown), across, 1.7 if len(shown) > 4 else 2.2)
         for panel, name in zip(axes, shown, strict=True):
             for place, (line, own) in enumerate(zip(lines, found, strict=True)):
                 if name in own and (curve := own[name]).recall:
                     steps = [0, *curve.recall, curve.recall[-1]], [curve.precision[0], *curve.precision, 0]
                     panel.plot(*steps, drawstyle="steps-pre", **pen(place, line, marker=""))
             panel.set(title=short(name, 24), xlim=(0, 1.02), ylim=(0, 1.03), xlabel="Recall", xticks=[0, 0.5, 1])
-        for panel in axes[::4]:
+        for panel in axes[::across]:
             panel.set_ylabel("Precision")
         legend(canvas, lines, marker="")
         caption = f"Precision against recall at IoU {threshold_of(key[2]) or 0.5}: {scope_name(key[0], key[1])}."
@@ -118,7 +123,7 @@ def fidelity(results: Results) -> Iterator[Figure]:
     canvas, axes = panels(len(pairs), 3, 2)
     pens = {id(line): pen(place, line) for place, line in enumerate(results.drawn)}
     for panel, (near, key) in zip(axes, pairs, strict=True):
-        for line in reversed(results.lines):
+        for line in results.lines:
             if (x := line.value(near)) is not None and (y := line.value(key)) is not None:
                 panel.plot([x], [y], **pens.get(id(line), {"color": "#aaaaaa", "marker": "."}))
         panel.set(title=short(scope_name(key[0], key[1])), xlabel=near[2], ylabel=key[2])

@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import cycle
 
-import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from sequester.challenges import service as challenges
 from sequester.challenges.models import Challenge, Phase
+from sequester.commitments import service as commitments
 from sequester.errors import Refusal
 from sequester.formats.statistics import describe
 from sequester.infra.blobs import store
 from sequester.leaderboards import service as leaderboards
+from sequester.leaderboards.moves import moves
 from sequester.leaderboards.tables import cells_of
 from sequester.leaderboards.views import Winners
 from sequester.reports.results import Line, Results
@@ -67,7 +69,8 @@ def _phase(db: Session, phase: Phase, secret: str | None, confidential: bool, im
     wanted = [path[len(name) + 1 :] for path in images if f"{path}/".startswith(f"{name}/")]
     if wanted and withheld:
         raise Refusal(f"The images of {name} cannot be published, as {secret}. Ask for a confidential report.")
-    if not visibility.sight(viewer, phase).cells or (withheld and phase.state == "upcoming"):
+    allowed = visibility.sight(viewer, phase)
+    if not allowed.cells or (withheld and phase.state == "upcoming"):
         return Gathered(phase, secret, notes=[f"Its results are left out, as {secret}."])
 
     board = leaderboards.board(db, viewer, phase)
@@ -76,7 +79,9 @@ def _phase(db: Session, phase: Phase, secret: str | None, confidential: bool, im
     descriptions = dict(db.execute(described.where(Submission.description != "")).tuples().all())
     for line in lines:
         line.description = descriptions.get(line.row.submission, "")
-    results, notes = Results(visibility.sight(viewer, phase).plan.track, board, lines), []
+    results, notes = Results(allowed.plan.track, board, lines, commitments=commitments.published(db, phase)), []
+    if allowed.plan.part == "private":
+        results.moves = moves(db, viewer, phase)
     if len({bool(row.external_data) for row in board.rows if row.team}) == 2:
         results.sides = {side: leaderboards.board(db, viewer, phase, side) for side in ("without", "with")}
     if board.pending:
@@ -119,10 +124,11 @@ def _examples(dataset: Dataset, wanted: Sequence[str], phase: str) -> list[int]:
     chosen = [places[name] for name in wanted if name]
     if "" in wanted:
         collections = sorted({item.collection for item in items})[: 2 * EXAMPLES]
-        for collection in collections:
+        count = len(collections) * max(EXAMPLES // len(collections), 1)
+        # Each takes another place in its collection, since collections often hold the same scenes.
+        for number, collection in zip(range(count), cycle(collections)):
             inside = [place for place, item in enumerate(items) if item.collection == collection]
-            parts = np.array_split(inside, max(EXAMPLES // len(collections), 1))
-            chosen += [int(part[len(part) // 2]) for part in parts if len(part)]
+            chosen.append(inside[len(inside) * (2 * number + 1) // (2 * count)])
     return list(dict.fromkeys(chosen))
 
 

@@ -15,13 +15,14 @@ class Number:
     interval: tuple[float, float] | None = None
     signed: bool = False
     strong: bool = False
+    point: bool = False  # it earned one
 
     def written(self, number: float, signed: bool = False) -> str:
         return fixed(number, self.decimals, signed=signed).replace("-", "−")
 
     @property
     def text(self) -> str:
-        return self.written(self.value, self.signed)
+        return self.written(self.value, self.signed) + ("*" if self.point else "")
 
     @property
     def gain_text(self) -> str:

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from sequester.commitments.schemas import CommitmentView
 from sequester.formats.statistics import Statistics
 from sequester.leaderboards.schemas import Row
 from sequester.leaderboards.tables import Column, columns_of
-from sequester.leaderboards.views import BoardView
+from sequester.leaderboards.views import BoardView, RankMove
 from sequester.scoring.cells import Measured
 from sequester.scoring.published import Key, Published
 from sequester.spec.metrics import task_of
@@ -45,6 +46,8 @@ class Results:
     board: BoardView
     lines: list[Line]
     sides: dict[str, BoardView] = field(default_factory=dict)  # ranked apart, "with" and "without" outside data
+    moves: list[RankMove] = field(default_factory=list)  # only where the private part may be seen
+    commitments: list[CommitmentView] = field(default_factory=list)
     statistics: Statistics | None = None  # none where details are withheld
     dataset: Dataset | None = None  # only where images were asked for
     examples: list[int] = field(default_factory=list)  # the items to show

@@ -10,6 +10,7 @@ _BESIDE: dict[str, Callable[[Number], float | None]] = {
     "low": lambda number: number.interval and number.interval[0],
     "high": lambda number: number.interval and number.interval[1],
     "gain": lambda number: number.gain,
+    "point": lambda number: 1 if number.point else None,
 }
 
 

@@ -27,7 +27,17 @@ def boards(results: Results) -> Iterator[Table]:
         name, caption = "board", "The board. A team has one rank for all its algorithms."
         if side:
             name, caption = f"board-{side}-outside-data", f"Entries {side} outside data, ranked among themselves."
-        yield Table(name, caption, [*about, *arranging.Table(keys).headings], rows)
+        yield Table(name, caption + _point_note(rows), [*about, *arranging.Table(keys).headings], rows)
+
+
+def moves(results: Results) -> Iterator[Table]:
+    rows: list[list[Value]] = [
+        [move.team, move.public, move.private, None if move.gained is None else Number(move.gained, 0, signed=True)]
+        for move in results.moves
+    ]
+    if rows:
+        header = ["Team", "Public rank", "Private rank", "Places gained"]
+        yield Table("moves", "How ranks moved from the public part to the private one.", header, rows)
 
 
 def baselines(results: Results) -> Iterator[Table]:
@@ -58,8 +68,13 @@ def scores(results: Results) -> Iterator[Table]:
         ]
         ranked = any(line.cells[key].ranked for line in lines for key in keys if key in line.cells)
         title = ": ".join(filter(None, ["Results" if ranked else "Results that do not rank", table.title]))
-        caption = f"{title}. The best is bold.{_gain_note(results, lines)}"
+        caption = f"{title}. The best is bold.{_point_note(rows)}{_gain_note(results, lines)}"
         yield Table(f"results-{number}", caption, ["Entry", *table.headings], rows)
+
+
+def _point_note(rows: list[list[Value]]) -> str:
+    earned = any(isinstance(value, Number) and value.point for row in rows for value in row)
+    return " A star marks a value that earned a point." if earned else ""
 
 
 def _gain_note(results: Results, lines: Sequence[Line]) -> str:
@@ -76,7 +91,7 @@ def _number(results: Results, line: Line, key: Column, strong: bool = False) -> 
     cell = line.cells.get(key)
     if cell is None or cell.value is None:
         return None
-    return Number(cell.value, results.track.decimals, cell.gain, cell.interval, strong=strong)
+    return Number(cell.value, results.track.decimals, cell.gain, cell.interval, strong=strong, point=cell.point)
 
 
 def significance(results: Results) -> Iterator[Table]:
@@ -151,7 +166,7 @@ def dataset(statistics: Statistics) -> Iterator[Table]:
     }
     columns = {title: counts for title, counts in columns.items() if any(counts)}
     rows: list[list[Value]] = [[name, *(counts[at] for counts in columns.values())] for at, name in enumerate(parts)]
-    yield Table("dataset", "The dataset. Groups are the unit of resampling.", ["Collection", *columns], rows)
+    yield Table("dataset", "The whole dataset. Groups are the unit of resampling.", ["Collection", *columns], rows)
     present = [name for name, count in statistics.classes.items() if count]
     if len(present) > 1:
         rows = [[name, *(part.classes[name] for part in parts.values())] for name in present]
@@ -168,3 +183,13 @@ def methods(results: Results) -> Iterator[Table]:
     if rows:
         header = ["Entry", "Method", "Outside data and pretrained models", *(["Images unchanged, %"] * unchanged)]
         yield Table("methods", "Methods and declarations, in the teams' own words.", header, rows)
+
+
+def hashes(results: Results) -> Iterator[Table]:
+    rows: list[list[Value]] = [
+        [f"{each.published_at:%Y-%m-%d %H:%M}", each.sha256, ", ".join(each.changed) or None]
+        for each in results.commitments
+    ]
+    if rows:
+        caption = "Salted hashes of the test set, judges and rules, as the phase opened and after each change."
+        yield Table("hashes", caption, ["Published, UTC", "SHA-256", "Changed"], rows)
