@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from sequester.cli.verify import verdict
 from sequester.scoring.cells import measure
 from sequester.scoring.fidelity import compare
 from sequester.values import ClassScores, Objects, Truth
@@ -63,3 +64,12 @@ def test_an_items_worth_follows_the_metrics_weights():
 def test_only_evidence_that_may_move_gets_an_items_worth(stored, fresh, exact, agrees):
     cell = check(KEY, {KEY: stored}, {}, None, Recomputed(fresh, "", 0.1), exact=exact, decimals=4)
     assert (cell.fault is None) == agrees
+
+
+def test_a_difference_within_the_tolerance_is_still_reported():
+    same, moved = (
+        check(KEY, {KEY: 0.5}, {}, None, Recomputed(fresh, "", 0.1), exact=False, decimals=4).model_dump()
+        for fresh in (0.5 + 1e-12, 0.42)
+    )
+    assert verdict([same, same]) == "All 2 cells came out the same."
+    assert verdict([same, moved]).startswith("1 of 2 cells differ, by up to 0.08,")

@@ -1,6 +1,5 @@
 """The leaderboard in a terminal."""
 
-from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -11,7 +10,7 @@ from sequester.errors import Refusal
 
 if TYPE_CHECKING:
     from sequester.leaderboards.schemas import Row
-    from sequester.scoring.standings import Published
+    from sequester.scoring.published import Published
 
 
 def leaderboard(
@@ -26,14 +25,11 @@ def leaderboard(
     if per_class + public + moves > 1:
         raise Refusal("Give only one of --per-class, --public and --moves.")
     client = connect()
-    read = (
-        client.leaderboard_details
-        if per_class
-        else client.moves
-        if moves
-        else partial(client.leaderboard, public=public)
-    )
-    board: Any = read(phase)
+    board: Any
+    if moves:
+        board = client.moves(phase)
+    else:
+        board = client.leaderboard_details(phase) if per_class else client.leaderboard(phase, public=public)
     if as_json:
         print_json(board)
     elif moves:

@@ -7,8 +7,10 @@ import typer
 from sequester.cli.login import connect
 from sequester.cli.orders import fulfilled
 from sequester.cli.output import Json, print_json, print_table, say
+from sequester.verification import ROUNDING
 
-NAMED = 20
+COLUMNS = ("judge", "collection", "metric", "stored", "recomputed", "difference", "tolerance", "method", "fault")
+NAMED = 20  # items whose outputs differ
 
 
 def verify(
@@ -19,29 +21,27 @@ def verify(
     """Recompute a submission's score by the plain reference path. Exits with 1 where it differs."""
     path = f"/submissions/{submission}/verifications"
     findings = fulfilled(connect(), path, {"rerun": rerun}, f"Verifying submission {submission}")["findings"]
+    cells = findings["cells"]
     if as_json:
         print_json({"submission": submission} | findings)
-    elif findings["cells"]:
-        header: tuple[str, ...] = (
-            "judge",
-            "collection",
-            "metric",
-            "stored",
-            "recomputed",
-            "difference",
-            "tolerance",
-            "method",
-            "fault",
-        )
-        header = ("part",) * bool(findings["cells"][0]["part"]) + header
-        print_table(header, ([_shown(cell[key]) for key in header] for cell in findings["cells"]))
+    elif cells:
+        header = ("part", *COLUMNS) if cells[0]["part"] else COLUMNS
+        print_table(header, ([_shown(cell[key]) for key in header] for cell in cells))
     if findings["rerun"]:
         say(_about_rerun(findings["rerun"]))
-    if faults := sum(bool(cell["fault"]) for cell in findings["cells"]):
-        say(f"{faults} of {len(findings['cells'])} cells differ beyond their tolerance. No score was changed.")
+    if cells:
+        say(verdict(cells))
     if not findings["agrees"]:
         raise typer.Exit(1)
-    say("Every cell agrees within its tolerance.")
+
+
+def verdict(cells: list[dict[str, Any]]) -> str:
+    if faults := sum(bool(cell["fault"]) for cell in cells):
+        return f"{faults} of {len(cells)} cells differ beyond their tolerance. No score was changed."
+    # A tolerance can be wider than a win, so what passes by it is not called the same.
+    if moved := [gap for cell in cells if (gap := abs(cell["difference"] or 0)) > ROUNDING]:
+        return f"{len(moved)} of {len(cells)} cells differ, by up to {max(moved):.2g}, which is within their tolerance."
+    return f"All {len(cells)} cells came out the same."
 
 
 def _shown(value: object) -> object:

@@ -9,10 +9,9 @@ import numpy as np
 
 from sequester.scoring.published import Key, as_published
 from sequester.values import ALL, ClassScores, Detections, Evidence, ItemValues, Outputs, Truth
-from sequester.verification import reference
+from sequester.verification import ROUNDING, reference
 from sequester.verification.schemas import CheckedCell
 
-ROUNDING = 1e-9  # what the order of a sum can move
 Values: TypeAlias = Mapping[Key, float | None]
 
 
