@@ -80,7 +80,7 @@ def test_the_hashes_can_be_checked_without_the_server(ended):
 def test_the_moves_are_reported_only_with_the_private_part(small):
     small.apply(phase={"private_share": 0.5}, tracks={"detect": None}).enter(small.team(), small.restore, COPY)
     assert "restore/test/tables/moves.csv" not in built(small)[1]
-    assert b"Team,1,1,0" in built(small, confidential=True)[1]["restore/test/tables/moves.csv"]
+    assert b'"Team",1,1,0' in built(small, confidential=True)[1]["restore/test/tables/moves.csv"]
 
 
 def test_a_wide_lead_is_significant_and_one_image_is_not(ended):
