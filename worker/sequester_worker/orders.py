@@ -31,7 +31,7 @@ def report(work: Work, order_id: int) -> None:
             build(challenge.spec, phases, file, work.bench.store, ordered.confidential)
             file.seek(0)
             blob = work.bench.store.put(file)
-        left_out = [f"{each.phase.track}/{each.phase.name}: {note}" for each in phases for note in each.notes]
+        left_out = [f"{each.phase.short_path}: {note}" for each in phases for note in each.notes]
         return {"blob": blob, "left_out": left_out}
 
     _fulfil(work, Report, order_id, zipped)

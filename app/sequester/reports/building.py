@@ -56,7 +56,7 @@ def _chapter(gathered: Gathered, store: Store, confidential: bool) -> Chapter:
             facts["Scored on"] = f"the {results.board.part} part of the dataset ({share})"
     title = f"{plan.track.title or phase.track}: {phase.name}"
     sections = [section for section in _sections(results, store) if section.parts] if results else []
-    return Chapter(f"{phase.track}/{phase.name}", title, facts, warning, gathered.notes, sections)
+    return Chapter(phase.short_path, title, facts, warning, gathered.notes, sections)
 
 
 def _sections(results: Results, store: Store) -> Iterator[Section]:

@@ -55,16 +55,16 @@ def _why_secret(phase: Phase, phases: Sequence[Phase]) -> str | None:
     own = _pixels(phase)
     for other in phases:
         if other.state != "closed" and other.plan.dataset.release != "everything" and own & _pixels(other):
-            return f"{other.track}/{other.name} is not closed and uses the same secret images"
+            return f"{other.short_path} is not closed and uses the same secret images"
     return None
 
 
 def _pixels(phase: Phase) -> set[str]:
-    return {picture.pixels for picture in sources.dataset(phase.plan.dataset.content).pictures}
+    return challenges.pixels(phase.plan.dataset.content)
 
 
 def _phase(db: Session, phase: Phase, secret: str | None, confidential: bool, images: Sequence[str]) -> Gathered:
-    viewer, plan, name = Viewer(phase.challenge, organizes=confidential), phase.plan, f"{phase.track}/{phase.name}"
+    viewer, plan, name = Viewer(phase.challenge, organizes=confidential), phase.plan, phase.short_path
     withheld = secret and not confidential
     wanted = [path[len(name) + 1 :] for path in images if f"{path}/".startswith(f"{name}/")]
     if wanted and withheld:
