@@ -22,4 +22,4 @@ def network(build: Callable[[], "OnPixels"], runtime: Runtime) -> Network:
         return exported_network(runtime.exported)
     from sequester_worker.judges.runtimes.export import exported_or_eager
 
-    return exported_or_eager(build(), runtime.exported)
+    return exported_or_eager(build, runtime.exported)

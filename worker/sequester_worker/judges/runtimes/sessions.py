@@ -5,8 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from sequester.values import Floats, Pixels
 from sequester_worker.judges.model import Network
+
+BATCH = 8  # for an export that takes any number of images
 
 
 def open_session(model: Path | bytes) -> Any:
@@ -21,11 +25,16 @@ def open_session(model: Path | bytes) -> Any:
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
+def weights_of(export: Path) -> Path:
+    return export.with_suffix(".weights")
+
+
 def exported_network(path: Path) -> Network:
     session = open_session(path)
-    _, height, width, _ = session.get_inputs()[0].shape
+    [pixels] = session.get_inputs()
+    count, height, width, _ = pixels.shape
 
     def run(images: Sequence[Pixels]) -> list[Sequence[Floats]]:
-        return [[output[0] for output in session.run(None, {"pixels": image[None]})] for image in images]
+        return list(zip(*session.run(None, {pixels.name: np.stack(images)}), strict=True))
 
-    return Network(run, (width, height), batch=1)
+    return Network(run, (width, height), 1 if count == 1 else BATCH)

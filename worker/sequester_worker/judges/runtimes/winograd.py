@@ -7,10 +7,10 @@ The three transforms are those of Toom-Cook multiplication, built from its inter
 from typing import Any, NamedTuple
 
 import numpy as np
-import onnx
-from onnx import helper, numpy_helper
+from onnx import helper
 
 from sequester.values import Floats, Ints
+from sequester_worker.judges.runtimes.graph import Graph, attributes_of
 
 # Below either of these, the transforms cost more than they save.
 MIN_CHANNELS = 128
@@ -36,33 +36,26 @@ class Table(NamedTuple):
 
 
 class Rewriter:
-    def __init__(self, model: Any) -> None:
-        self.graph = model.graph
-        self.constants = {tensor.name: tensor for tensor in self.graph.initializer}
-        self.shapes = _shapes(model)
-        self.nodes: list[Any] = []
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self._add = graph.add
         self.tables: dict[str, Table] = {}
         self.as_table_only: set[str] = set()
 
     def rewrite(self) -> None:
-        for node in self.graph.node:
+        nodes, self.graph.nodes = self.graph.nodes, []
+        for node in nodes:
             if table := self._on_tables(node):
                 self.tables[node.output[0]] = table
                 self.as_table_only.add(node.output[0])
             else:
                 self._restore(node.input)
-                self.nodes.append(node)
-        self._restore([output.name for output in self.graph.output])
-        del self.graph.node[:]
-        self.graph.node.extend(self.nodes)
-        used = {name for node in self.nodes for name in node.input}
-        for index in reversed(range(len(self.graph.initializer))):
-            if self.graph.initializer[index].name not in used:
-                del self.graph.initializer[index]
+                self.graph.nodes.append(node)
+        self._restore([output.name for output in self.graph.outputs])
 
     def _on_tables(self, node: Any) -> Table | None:
         """The node's result as a table, if it has such a form. A run of these never goes back to planes."""
-        given = {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
+        given = attributes_of(node)
         window = [given.get(key) for key in ("kernel_shape", "strides", "pads", "dilations")]
         if node.op_type == "Conv" and window == [[3, 3], [1, 1], [1, 1, 1, 1], [1, 1]] and given["group"] == 1:
             return self._convolution(node)
@@ -79,10 +72,10 @@ class Rewriter:
 
     def _convolution(self, node: Any) -> Table | None:
         source, kernel, *bias = node.input
-        shape = self.shapes.get(source, [])
-        if len(shape) != 4 or shape[0] != 1 or kernel not in self.constants:
+        shape = self.graph.shapes.get(source, [])
+        if len(shape) != 4 or shape[0] != 1 or kernel not in self.graph.weights:
             return None
-        filters, channels = self.constants[kernel].dims[:2]
+        filters, channels = self.graph.weights[kernel].shape[:2]
         height, width = shape[2:]
         if min(filters, channels) < MIN_CHANNELS or 9 * filters * channels * height * width < MIN_MULTIPLICATIONS:
             return None
@@ -90,13 +83,13 @@ class Rewriter:
         down, across = -(-height // 4), -(-width // 4)
         padded = np.pad(rows, [(1, 4 * down + 1 - height), (1, 4 * across + 1 - width)], constant_values=-1)
         tiles = np.lib.stride_tricks.sliding_window_view(padded, (6, 6))[::4, ::4].reshape(-1, 36)
-        taps = numpy_helper.to_array(self.constants[kernel]).transpose(2, 3, 1, 0).reshape(9, -1)
+        taps = self.graph.weights[kernel].transpose(2, 3, 1, 0).reshape(9, -1)
         kernels = (KERNEL @ taps).reshape(36, channels, filters)
 
         x = self._mix(INPUT, self._add("Gather", name, tiles.T), channels)
         # One product for each point, since ONNX Runtime packs only two-dimensional weights ahead of time.
         parts = [f"{x}.{point}" for point in range(36)]
-        self.nodes.append(helper.make_node("Split", [x], parts, num_outputs=36))
+        self.graph.nodes.append(helper.make_node("Split", [x], parts, num_outputs=36))
         products = [self._add("Gemm", parts[i], kernels[i], *(bias if i == ONES else [])) for i in range(36)]
         x = self._mix(np.pad(OUTPUT, [(0, 1), (0, 0)]), self._add("Concat", *products, axis=0), filters)
         rows = np.arange(16 * down * across).reshape(4, 4, down, across).transpose(2, 0, 3, 1)
@@ -110,7 +103,7 @@ class Rewriter:
     def _table(self, name: str) -> Table:
         if name in self.tables:
             return self.tables[name]
-        _, channels, height, width = self.shapes[name]
+        _, channels, height, width = self.graph.shapes[name]
         x = self._add("Reshape", self._add("Transpose", name, perm=[0, 2, 3, 1]), np.array([-1, channels]))
         x = self._add("Concat", x, np.zeros((1, channels), np.float32), axis=0)
         return Table(x, np.arange(height * width).reshape(height, width))
@@ -119,27 +112,5 @@ class Rewriter:
         for name in sorted(self.as_table_only.intersection(names)):
             table = self.tables[name]
             x = self._add("Gather", table.name, table.rows[None])
-            self.nodes.append(helper.make_node("Transpose", [x], [name], perm=[0, 3, 1, 2]))
+            self._add("Transpose", x, output=name, perm=[0, 3, 1, 2])
             self.as_table_only.remove(name)
-
-    def _add(self, operator: str, *inputs: str | Floats | Ints, **attributes: Any) -> str:
-        output = f"winograd.{len(self.nodes)}"
-        names = [given if isinstance(given, str) else self._constant(given) for given in inputs]
-        self.nodes.append(helper.make_node(operator, names, [output], **attributes))
-        return output
-
-    def _constant(self, value: Floats | Ints) -> str:
-        name = f"winograd.constant.{len(self.graph.initializer)}"
-        self.graph.initializer.append(numpy_helper.from_array(value, name))
-        return name
-
-
-def _shapes(model: Any) -> dict[str, list[int]]:
-    """Inferred on a copy without the weights, which would be serialized twice."""
-    graph = model.graph
-    small = [tensor for tensor in graph.initializer if len(tensor.dims) < 2]
-    large = [helper.make_tensor_value_info(t.name, t.data_type, t.dims) for t in graph.initializer if len(t.dims) >= 2]
-    outline = helper.make_graph(graph.node, "outline", [*graph.input, *large], graph.output, small)
-    inferred = onnx.shape_inference.infer_shapes(helper.make_model(outline, opset_imports=model.opset_import))
-    values = [*inferred.graph.value_info, *inferred.graph.output]
-    return {value.name: [axis.dim_value for axis in value.type.tensor_type.shape.dim] for value in values}
