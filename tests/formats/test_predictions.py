@@ -3,7 +3,7 @@ import zipfile
 
 import pytest
 
-from sequester.formats import bundles, predictions
+from sequester.formats import bundles, coco_results, predictions
 from sequester.formats.predictions import read_predictions
 from tests.support.datasets import refusal, write
 
@@ -40,6 +40,17 @@ def test_a_folder_and_any_zip_of_it_give_the_same_boxes(tmp_path, files):
     assert (
         read(zipped(tmp_path / "win", {name.replace("/", "\\").upper(): text for name, text in files.items()})) == ROWS
     )
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("extra", [None, "}, {", [{"a": 1}, {"b": 2}]])
+def test_results_read_in_pieces_give_the_same_boxes_and_the_same_row_numbers(tmp_path, monkeypatch, extra, indent):
+    monkeypatch.setattr(coco_results, "PIECE", 1)
+    results = [row | {"note": extra} for row in RESULTS]
+    assert read(write(tmp_path, {"results.json": json.dumps(results, indent=indent)})) == ROWS
+    for fault in ({"score": None}, {"image_id": "nobody"}):
+        write(tmp_path, {"results.json": json.dumps([*results, results[0] | fault], indent=indent)})
+        assert "row 4" in refusal(read, tmp_path).lower()
 
 
 def test_a_lone_file_is_told_by_its_content(tmp_path):

@@ -1,4 +1,4 @@
-"""COCO's JSON: the labels of a whole dataset, or a detector's results."""
+"""COCO's JSON: decoding it, and the labels of a whole dataset."""
 
 import codecs
 import re
@@ -45,13 +45,6 @@ class Document(msgspec.Struct):
     images: list[Image]
     categories: list[Category]
     annotations: list[Annotation]
-
-
-class Result(msgspec.Struct, gc=False):
-    image_id: int | str
-    category_id: int | str
-    bbox: Box
-    score: float
 
 
 def decode(data: bytes, kind: type[T]) -> T:

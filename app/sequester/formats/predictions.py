@@ -1,6 +1,6 @@
 """A detector's boxes: one text file an image, or one COCO results file."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from sequester.errors import Problems, Refusal, TooLarge
-from sequester.formats import bundles, coco, geometry, text
+from sequester.formats import bundles, coco_results, geometry, text
 from sequester.formats.bundles import Entry
 from sequester.formats.findings import Findings, some
 from sequester.formats.folders import split_suffix
@@ -20,7 +20,7 @@ from sequester.values import Detections, Floats, Ints
 MAX_BYTES = 512 << 20
 ROW_BYTES = 400  # generous, for the limit on one image's file
 ENOUGH = Problems.SHOWN + 1  # problems; a file that is wrong throughout is not read to its end
-K = TypeVar("K", bound=Hashable)
+K = TypeVar("K")
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,9 @@ def _from_text(reader: Reader, entry: Entry, item: int, layout: Layout) -> Detec
             raise Refusal(f"Its rows seem to start with the score. Rows are: {plain}, or: {named}.")
     else:
         box, score = rows.values[:, 1:], rows.values[:, 0]
-        label = _look_up(rows.names, reader.classes.find, where, reader.findings)
+        places: dict[str, int] = {}
+        of_row = np.array([places.setdefault(name, len(places)) for name in rows.names], np.int64)
+        label = _look_up(list(places), of_row, reader.classes.find, where, reader.findings)
     xyxy = _checked(box, score, layout, where, reader.findings)
     return Detections([], np.full(len(score), item), label, xyxy, score)
 
@@ -128,9 +130,9 @@ def _from_text(reader: Reader, entry: Entry, item: int, layout: Layout) -> Detec
 def _from_results(
     reader: Reader, entry: Entry, image_ids: Mapping[str, str], category_ids: Mapping[str, str]
 ) -> Detections:
-    results: list[coco.Result] = []
+    results = coco_results.read(b"[]")
     with reader.findings.at(entry.name):
-        results = coco.decode(entry.read(), list[coco.Result])
+        results = coco_results.read(entry.read())
 
     def where(row: int) -> str:
         return f"{entry.name}, row {row + 1}"
@@ -140,19 +142,19 @@ def _from_results(
             raise Refusal(f"The labels have no image with the id {written}.")
         return reader.images.find(image_ids.get(str(written), written))
 
-    categories = [result.category_id for result in results]
-    numbering = category_ids or _published_numbers(reader.classes.classes, categories)
-    item = _look_up([result.image_id for result in results], image, where, reader.findings)
-    label = _look_up(categories, lambda written: _category(written, numbering, reader.classes), where, reader.findings)
-    box = np.fromiter(chain.from_iterable([result.bbox for result in results]), float, 4 * len(results)).reshape(-1, 4)
-    score = np.array([result.score for result in results], float)
-    xyxy = _checked(box, score, "xywh", where, reader.findings)
+    def category(written: int | str) -> int:
+        return _category(written, numbering, reader.classes)
+
+    numbering = category_ids or _published_numbers(reader.classes.classes, results.categories.distinct)
+    item = _look_up(*results.images, image, where, reader.findings)
+    label = _look_up(*results.categories, category, where, reader.findings)
+    xyxy = _checked(results.xywh, results.score, "xywh", where, reader.findings)
     counts = np.bincount(item[item >= 0], minlength=1)
     if counts.max() > reader.max_detections:
         raise _too_many(
             reader, f"{entry.name}: {reader.images.names[int(counts.argmax())]!r} has {counts.max():,} rows"
         )
-    return Detections([], item, label, xyxy, score)
+    return Detections([], item, label, xyxy, results.score)
 
 
 def _published_numbers(classes: Sequence[str], used: Sequence[int | str]) -> dict[str, str]:
@@ -170,17 +172,19 @@ def _category(written: int | str, numbering: Mapping[str, str], classes: ClassNa
     return classes.find(numbering.get(str(written), str(written)))
 
 
-def _look_up(written: list[K], find: Callable[[K], int], where: Callable[[int], str], findings: Findings) -> Ints:
+def _look_up(
+    distinct: Sequence[K], of_row: Ints, find: Callable[[K], int], where: Callable[[int], str], findings: Findings
+) -> Ints:
     """Each distinct value is looked up once, and reported at its first row. Unknown ones become -1."""
-    found = dict.fromkeys(written, -1)
-    for value in found:
+    found = np.full(len(distinct), -1)
+    for place, value in enumerate(distinct):
         try:
-            found[value] = find(value)
+            found[place] = find(value)
         except Refusal as refusal:
-            findings.problems.append(f"{where(written.index(value))}: {refusal}")
+            findings.problems.append(f"{where(int(np.argmax(of_row == place)))}: {refusal}")
             if len(findings.problems) >= ENOUGH:
                 break
-    return np.fromiter(map(found.__getitem__, written), np.int64, len(written))
+    return found.take(of_row)
 
 
 def _checked(box: Floats, score: Floats, layout: Layout, where: Callable[[int], str], findings: Findings) -> Floats:

@@ -18,7 +18,7 @@ from sequester.spec.metrics import threshold_of
 from sequester.values import Detections, Ints, Truth, TruthBoxes
 
 CURVE_POINTS = 100
-BUDGET = 1 << 24  # detections x resamples at a time
+BUDGET = 1 << 25  # detections x resamples at a time
 
 
 def scorer(evidence: Detections, truth: Truth, metrics: Sequence[str]) -> Scorer:
@@ -67,8 +67,8 @@ class _Table:
         self._shares = np.bincount(box_group, (1 / sizes).repeat(sizes))
 
         parts = scope.batches(len(label) + 4 * len(matches.hit) * len(counted) + scope.groups, BUDGET)
-        truth, bounds = Running(box_group), np.r_[0, sizes.cumsum()]
-        self._boxes = np.hstack([np.diff(truth.totals(weights, bounds), axis=0) for weights in [scope.whole, *parts]])
+        truth = Running(box_group, np.r_[0, sizes.cumsum()])
+        self._boxes = np.hstack([np.diff(truth.totals(weights), axis=0) for weights in [scope.whole, *parts]])
         self._areas = np.zeros((len(matches.hit), *self._boxes.shape))
         self._whole = list(ranked.envelopes(scope.whole, np.float64))
         self._fill(slice(0, 1), self._whole, area)

@@ -45,20 +45,21 @@ class Ranked:
     """Detections by class and falling score. What does not depend on the weights is worked out once."""
 
     def __init__(self, label: Ints, group: Ints, matches: Matches) -> None:
-        self._all = Running(group)
         self._peaks = [_Peaks(label, group, *rows) for rows in zip(matches.hit, matches.ignored, strict=True)]
+        self._all = Running(group, np.concatenate([peaks.stops for peaks in self._peaks]))
 
     def envelopes(self, weights: Ints, dtype: type[np.floating]) -> Iterator[Envelope]:
         """One for each threshold and class that has a hit."""
-        totals = self._all.totals(weights, np.concatenate([peaks.stops for peaks in self._peaks]))
+        totals = self._all.totals(weights)
         for threshold, peaks in enumerate(self._peaks):
             seen, totals = totals[: len(peaks.stops)], totals[len(peaks.stops) :]
-            if peaks.ignored_before.any():
-                seen -= peaks.ignored.totals(weights, peaks.ignored_before)
-            hits = peaks.hits.totals(weights, peaks.hits_before)
+            if peaks.ignored:
+                seen -= peaks.ignored.totals(weights)
+            hits = peaks.hits.totals(weights)
             for label, start, stop in peaks.classes:
                 found = (hits[start + 1 : stop] - hits[start]).astype(dtype)
-                precision = found / np.maximum(seen[start + 1 : stop] - seen[start], 1).astype(dtype)
+                precision = (seen[start + 1 : stop] - seen[start]).astype(dtype)
+                np.divide(found, np.maximum(precision, 1, out=precision), out=precision)
                 yield Envelope(threshold, label, found, highest_from_here(precision))
 
 
@@ -78,5 +79,5 @@ class _Peaks:
         self.stops = np.insert(ends + 1, first, label.searchsorted(labels))
         bounds = pairwise([*(first + np.arange(len(first))).tolist(), len(self.stops)])
         self.classes = [(at, *bound) for at, bound in zip(labels.tolist(), bounds, strict=True)]
-        self.hits, self.hits_before = Running(group[hits]), hits.searchsorted(self.stops)
-        self.ignored, self.ignored_before = Running(group[skipped]), skipped.searchsorted(self.stops)
+        self.hits = Running(group[hits], hits.searchsorted(self.stops))
+        self.ignored = Running(group[skipped], skipped.searchsorted(self.stops)) if len(skipped) else None

@@ -11,23 +11,32 @@ BLOCK = 16
 
 
 class Running:
-    """A list whose rows weigh as much as their groups."""
+    """A list whose rows weigh as much as their groups, and the places in it at which totals are wanted."""
 
-    def __init__(self, group: Ints) -> None:
-        padded = np.zeros((len(group) // BLOCK + 1) * BLOCK, np.intp)
+    def __init__(self, group: Ints, stops: Ints) -> None:
+        spans = len(group) // BLOCK**2 + 1  # of BLOCK blocks each
+        padded = np.zeros(spans * BLOCK**2, np.int32)
         padded[1 : len(group) + 1] = group
-        self._group = np.ascontiguousarray(padded.reshape(-1, BLOCK).T)
+        self._group = np.ascontiguousarray(padded.reshape(spans, BLOCK, BLOCK).T, np.intp)
+        self._block = stops // BLOCK % BLOCK * spans + stops // BLOCK**2
+        self._row = stops % BLOCK * BLOCK * spans + self._block
 
-    def totals(self, weights: Ints, stops: Ints) -> Ints:
+    def totals(self, weights: Ints) -> Ints:
         """Stops x resamples: the weight of the rows before each stop, plus a constant for each resample."""
-        within = weights.astype(np.uint16).take(self._group, axis=0)
-        for step in range(1, BLOCK):
-            within[step] += within[step - 1]
-        before = np.cumsum(within[-1], axis=0, dtype=np.int32) - within[-1]
-        block, offset = np.divmod(stops, BLOCK)
-        totals: Ints = before.take(block, axis=0)
-        totals += within.reshape(-1, weights.shape[1]).take(offset * len(before) + block, axis=0)
+        narrow = np.min_scalar_type(BLOCK * int(weights.max(initial=0)))
+        in_block = _added_up(np.ascontiguousarray(weights, narrow).take(self._group, axis=0))
+        before = _added_up(in_block[-1].astype(np.int32))
+        before += np.cumsum(before[-1], axis=0, dtype=np.int32) - before[-1]
+        before -= in_block[-1]
+        totals: Ints = before.reshape(-1, weights.shape[1]).take(self._block, axis=0)
+        totals += in_block.reshape(-1, weights.shape[1]).take(self._row, axis=0)
         return totals
+
+
+def _added_up(planes: Ints) -> Ints:
+    for step in range(1, BLOCK):
+        planes[step] += planes[step - 1]
+    return planes
 
 
 def highest_from_here(values: Floats) -> Floats:
