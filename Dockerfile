@@ -2,10 +2,10 @@
 ARG BASE=python:3.11-slim-bookworm
 FROM ${BASE}
 
-# `server` leaves out PyTorch, and with it the model judges.
+# `server` leaves out PyTorch and Matplotlib, and with them the model judges and reports.
 ARG EXTRA=worker
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
-COPY pyproject.toml deploy/image/install-dependencies /src/
+COPY pyproject.toml torch-requirements.txt deploy/image/install-dependencies /src/
 RUN sh /src/install-dependencies "${EXTRA}" "${TORCH_INDEX}"
 
 COPY . /src

@@ -1,8 +1,8 @@
 """`python -m deploy.rehearse FOLDER`: builds the images on stand-ins, and takes the stack through its paces.
 
-Run it as root from the repository's root, with debootstrap, dockerd, iproute2, Docker Compose, a static caddy and
-SeaweedFS. It has its own engine and network namespace. FOLDER needs 30 GB, and keeps the downloads and images for the
-next time.
+Run it as root from the repository's root, with debootstrap, dpkg-dev, dockerd, iproute2, Docker Compose, a static
+caddy and SeaweedFS. It has its own engine and network namespace. FOLDER needs 30 GB, and keeps the downloads and images
+for the next time.
 """
 
 import functools
@@ -27,7 +27,7 @@ from tests.support.servers import eventually
 from tests.support.services import S3
 
 PRIVATE = "10.77.0.1"  # stands for the server's address in a VPN
-WHEELS_PORT = 8099
+PACKAGES_PORT = 8099
 URL = "https://localhost"
 UPLOAD = 2 << 30
 WITHOUT_GPU = """services:
@@ -87,6 +87,8 @@ def build(images):
     # PyTorch is installed once, in the GPU image, which then stands in for the teams' PyTorch base.
     image("sequester-server", "Dockerfile", BASE=images["PYTHON_IMAGE"], EXTRA="server")
     image("sequester-gpu", "gpu-runner/Dockerfile", BASE=images["PYTHON_IMAGE"])
+    font = "from matplotlib.font_manager import findfont; findfont('Droid Sans Fallback', fallback_to_default=False)"
+    run("docker", "run", "--rm", "--entrypoint=/opt/sequester/bin/python", "localhost/sequester-gpu", "-c", font)
     recipe = "FROM localhost/sequester-gpu\nENV PATH=/opt/sequester/bin:$PATH\nENTRYPOINT []"
     run("docker", "build", "--quiet", "--tag=localhost/stand-in:pytorch", "-", input=recipe)
     image("team-base", "gpu-runner/team-base.Dockerfile", BASE="localhost/stand-in:pytorch")
@@ -198,7 +200,7 @@ def engine(folder):
     """Unlike Sequester's private engine, it has a network: that of this namespace."""
     (folder / "daemon.json").write_text("{}")
     url = f"unix://{folder}/docker.sock"
-    os.environ |= {"DOCKER_HOST": url, "DOCKER_BUILDKIT": "0"}
+    os.environ["DOCKER_HOST"] = url
     places = {"data-root": "engine", "exec-root": "run", "pidfile": "pid", "config-file": "daemon.json"}
     command = ["dockerd", f"--host={url}", *(f"--{option}={folder / name}" for option, name in places.items())]
     with (folder / "engine.log").open("wb") as log, subprocess.Popen(command, stdout=log, stderr=log) as process:
@@ -212,9 +214,9 @@ def engine(folder):
 def rehearse(folder):
     run("ip", "link", "set", "lo", "up")
     run("ip", "address", "add", f"{PRIVATE}/32", "dev", "lo")
-    handler = functools.partial(SimpleHTTPRequestHandler, directory=folder / "wheels")
+    handler = functools.partial(SimpleHTTPRequestHandler, directory=folder / "packages")
     SimpleHTTPRequestHandler.log_message = lambda *_: None
-    threading.Thread(target=ThreadingHTTPServer((PRIVATE, WHEELS_PORT), handler).serve_forever, daemon=True).start()
+    threading.Thread(target=ThreadingHTTPServer((PRIVATE, PACKAGES_PORT), handler).serve_forever, daemon=True).start()
     shutil.rmtree(folder / "stack", ignore_errors=True)
     # So that `docker login` leaves the user's own settings alone.
     plugins = Path(os.environ.get("DOCKER_CONFIG", "~/.docker"), "cli-plugins").expanduser()
@@ -222,7 +224,7 @@ def rehearse(folder):
     (config / "config.json").write_text(json.dumps({"cliPluginsExtraDirs": [str(plugins)]}))
     os.environ["DOCKER_CONFIG"] = str(config)
     with engine(folder), ExitStack() as ending:
-        build(images := stand_ins.build(folder, PRIVATE, WHEELS_PORT))
+        build(images := stand_ins.build(folder, PRIVATE, PACKAGES_PORT))
         stack = Stack(folder / "stack", images)
         ending.callback(stack.compose, "down", "--volumes")
         ending.callback(lambda: (folder / "stack.log").write_text(stack.compose("logs")))

@@ -22,7 +22,8 @@ fi
 exec $run "$@"
 """
 RECIPES = {
-    "PYTHON_IMAGE": "ENV PIP_NO_INDEX=1 PIP_FIND_LINKS={wheels} PIP_TRUSTED_HOST={host}",
+    "PYTHON_IMAGE": """ENV PIP_NO_INDEX=1 PIP_FIND_LINKS={packages} PIP_TRUSTED_HOST={host}
+RUN echo "deb [trusted=yes] {packages} ./" >/etc/apt/sources.list""",
     "POSTGRES_IMAGE": """ENV PATH=/usr/lib/postgresql/15/bin:/usr/sbin:/usr/bin PGDATA=/var/lib/postgresql/data
 COPY postgres /entrypoint
 STOPSIGNAL SIGINT
@@ -49,13 +50,16 @@ def download(folder):
         (folder / "draft.tar").rename(folder / "debian.tar")
         shutil.rmtree(root)
     # Redis needs async-timeout only on a Python as old as Debian's.
-    wanted = [f"{ROOT}[worker]", "hatchling", "async-timeout", "torch==2.14.1", "torchvision==0.29.1"]
+    wanted = [f"{ROOT}[worker]", "hatchling", "async-timeout", f"--requirement={ROOT}/torch-requirements.txt"]
     debian = ["--python-version=3.11", "--only-binary=:all:"] if sys.version_info[:2] != (3, 11) else []
-    subprocess.run([sys.executable, "-m", "pip", "download", "-qd", folder / "wheels", *debian, *wanted], check=True)
+    packages = folder / "packages"
+    subprocess.run([sys.executable, "-m", "pip", "download", "-qd", packages, *debian, *wanted], check=True)
+    font = "apt-get download fonts-droid-fallback && dpkg-scanpackages . >Packages"
+    subprocess.run(font, shell=True, cwd=packages, check=True)
 
 
 def build(folder, host, port):
-    """The compose variables that name the stand-ins. pip in them looks only at the wheels served at that address."""
+    """The compose variables that name the stand-ins. They install only the packages served at that address."""
     if subprocess.run(["docker", "inspect", "localhost/stand-in"], capture_output=True).returncode:
         subprocess.run(["docker", "import", folder / "debian.tar", "localhost/stand-in"], check=True)
     (context := folder / "context").mkdir(exist_ok=True)
@@ -63,7 +67,7 @@ def build(folder, host, port):
     shutil.copy(shutil.which("caddy"), context)
     names = {variable: f"localhost/stand-in:{variable.lower()}" for variable in RECIPES}
     for variable, recipe in RECIPES.items():
-        steps = recipe.format(wheels=f"http://{host}:{port}/", host=host)
+        steps = recipe.format(packages=f"http://{host}:{port}/", host=host)
         (context / "Dockerfile").write_text(f"FROM localhost/stand-in\n{steps}\n")
         subprocess.run(["docker", "build", "--quiet", "--tag", names[variable], context], check=True)
     return names

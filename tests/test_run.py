@@ -52,13 +52,14 @@ class Checkout:
         (folder / "path").mkdir(parents=True)
         (folder / "path/sh").symlink_to(shutil.which("sh"))
         shutil.copy(RUN, folder)
+        (folder / "torch-requirements.txt").write_text("torch==2.0\ntorchvision==0.1\n")
         (folder / "pyproject.toml").write_text(PYPROJECT)
         (folder / "backend.py").write_text(BACKEND)
         (folder / "benchmarks.py").write_text(PROGRAM + "main()")
         scripts = "[console_scripts]\n" + "".join(f"{name} = program:main\n" for name in PROGRAMS)
         write_wheel(folder, "sequester", 1, {"program.py": PROGRAM, "sequester-1.dist-info/entry_points.txt": scripts})
-        write_wheel(folder, "torch", "2.14.1", {"torch.py": ""})
-        write_wheel(folder, "torchvision", "0.29.1", {})
+        write_wheel(folder, "torch", "2.0", {"torch.py": ""})
+        write_wheel(folder, "torchvision", "0.1", {})
 
     def start(self, *arguments, **variables):
         pip = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": self.folder.as_uri(), "PIP_CONFIG_FILE": os.devnull}
@@ -87,7 +88,7 @@ def test_two_first_runs_at_once_install_once_and_keep_stdout_clean(tmp_path):
     results = [finish(process) for process in [checkout.start("score", "--json") for _ in range(2)]]
     assert [result[:2] for result in results] == [(0, [["sequester", "score", "--json"]])] * 2
     [announced] = [stderr for *_, stderr in results if "Installing sequester" in stderr]
-    assert announced.startswith("./run: Installing sequester[worker] and torch==2.14.1")
+    assert announced.startswith("./run: Installing sequester[worker] and torch==2.0")
     assert "Installing sequester[dev]" in checkout.run("test")[2]
 
 
@@ -98,7 +99,7 @@ def test_later_run_is_silent_and_passes_on_arguments_and_exit_code(installed):
 def test_failed_install_is_resumed_and_mends_a_half_written_package(installed):
     [packages] = installed.folder.glob(".venv/lib/*/site-packages")
     (packages / "torch.py").unlink()
-    (packages / "torch-2.14.1.dist-info/INSTALLER").unlink()
+    (packages / "torch-2.0.dist-info/INSTALLER").unlink()
     (installed.folder / "pyproject.toml").write_text(PYPROJECT + "# changed\n")
     code, calls, stderr = installed.run("bench", PIP_FIND_LINKS="")
     assert (code, calls) == (1, [])
