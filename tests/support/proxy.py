@@ -2,19 +2,13 @@
 
 import re
 import socket
-import threading
-from contextlib import suppress
+
+from tests.support.forwarder import CHUNK, Forwarder, new_socket
 
 
-def _socket(address):
-    return socket.socket(socket.AF_UNIX if isinstance(address, str) else socket.AF_INET)
-
-
-class Proxy:
-    """An address is the path of a Unix socket, or a host and port."""
-
+class Proxy(Forwarder):
     def __init__(self, address, target):
-        self.target, self.listener = target, _socket(address)
+        super().__init__(new_socket(address), target)
         self.listener.bind(address)
         self.listener.listen()
         self.mend()
@@ -26,30 +20,11 @@ class Proxy:
     def mend(self):
         self.drop(times=0)
 
-    def __enter__(self):
-        threading.Thread(target=self._accept, daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.listener.shutdown(socket.SHUT_RDWR)
-        self.listener.close()
-
-    def _accept(self):
-        with suppress(OSError):
-            while True:
-                near, far = self.listener.accept()[0], _socket(self.target)
-                far.connect(self.target)
-                threading.Thread(target=self._carry, args=(near, far, True), daemon=True).start()
-                threading.Thread(target=self._carry, args=(far, near, False), daemon=True).start()
-
-    def _carry(self, source, sink, requests):
-        with suppress(OSError):
-            while chunk := source.recv(1 << 16):
-                if requests and self.left and self.pattern.search(chunk):
-                    self.left -= 1
-                    break
-                sink.sendall(chunk)
-        for end in (source, sink):
-            with suppress(OSError):
-                end.shutdown(socket.SHUT_RDWR)
-        source.close()
+    def requests(self, client, server, deaf):
+        while data := client.recv(CHUNK):
+            if self.left and self.pattern.search(data):
+                self.left -= 1
+                break
+            server.sendall(data)
+        # An engine goes on streaming to a client that has closed only its own half.
+        server.shutdown(socket.SHUT_RDWR)
