@@ -94,7 +94,7 @@ def submit(
     prepare_folder(outputs)
     what = what or base or ""
     client, place, arguments = connect(), Place.of(phase), split_command(command)
-    client.get(f"{place.path}/submissions", limit=1)  # a wrong name or token is refused before a long upload
+    _check_before_sending(client, phase, sample_only=sample_only)
     image = predictions = None
     with step(f"Sending {what}") as progress:
         if not base and is_predictions(what):
@@ -116,6 +116,36 @@ def submit(
     if outputs:
         client.download_sample_outputs(submission["id"], outputs)
         say(f"Saved its outputs in {outputs}.")
+
+
+def _check_before_sending(client: "Client", phase: str, *, sample_only: bool) -> None:
+    """Spares a team a long upload that could not be entered. The server decides again when it has arrived."""
+    if (quota := _quota(client, phase)) is None:
+        return
+    if (state := client.phase(phase)["state"]) != "open":
+        raise Refusal(f"{phase} is {state}, so nothing was sent. The challenge's page has its dates.")
+    if sample_only:
+        return
+    if not quota["failures_left"]:
+        raise Refusal("Too many of your runs have failed. Debug with --sample-only, and ask the organizers for more.")
+    if not quota["submissions_left"]:
+        raise Refusal(f"You have used all your submissions in {phase}, so nothing was sent.{_more(quota)}")
+
+
+def _quota(client: "Client", phase: str) -> dict[str, Any] | None:
+    """Organizers have none."""
+    from sequester.client.connection import ServerRefusal
+
+    try:
+        return client.quota(phase)
+    except ServerRefusal as refusal:
+        if refusal.status != Refusal.status:
+            raise
+        return None
+
+
+def _more(quota: dict[str, Any]) -> str:
+    return f" More come at {quota['resets_at']}." if quota["resets_at"] else ""
 
 
 def status(number: Annotated[int, typer.Argument(metavar="ID")], wait: Wait = False, as_json: Json = False) -> None:
@@ -173,22 +203,15 @@ def _why_no_score(submission: dict[str, Any]) -> str:
 
 def submissions(phase: PhaseName, as_json: Json = False) -> None:
     """List your submissions to a phase, and your quota."""
-    from sequester.client.connection import ServerRefusal
-
     client = connect()
-    listed = client.submissions(phase)
-    try:
-        quota = client.quota(phase)
-    except ServerRefusal:  # organizers have none
-        quota = None
+    listed, quota = client.submissions(phase), _quota(client, phase)
     if as_json:
         print_json({"items": listed, "quota": quota})
         return
     keys = ("id", "team", "name", "status", "failure")
     print_table(keys, ([each[key] for key in keys] for each in listed))
     if quota:
-        more = f" More come at {quota['resets_at']}." if quota["resets_at"] else ""
-        say(f"Submissions left: {quota['submissions_left']}.{more}")
+        say(f"Submissions left: {quota['submissions_left']}.{_more(quota)}")
 
 
 def cancel(number: Annotated[int, typer.Argument(metavar="ID")]) -> None:
