@@ -120,6 +120,13 @@ def test_an_image_stays_while_it_may_have_to_run(challenge, team):
     digests = [image["digest"] for image in reversed(team.images)]
     with pytest.raises(Refusal, match="is the entry of 'entry'"):
         delete(2)
+    admin, sanctions = challenge.server.admin, f"/challenges/{team.slug}/sanctions"
+    for target, needed in ({"team": entries[1]["team"]}, [2]), ({"submission": entries[1]["id"]}, [1, 2]):
+        hidden = admin.post(sanctions, {"kind": "hidden", "reason": "For now", **target})
+        for number in needed:
+            with pytest.raises(Refusal, match="is the entry of 'entry'"):
+                delete(number)
+        admin.request("DELETE", f"{sanctions}/{hidden['id']}")
     delete(0), delete(1)
     assert team.client.submission(entries[0]["id"])["cells"] == entries[0]["cells"]
     with pytest.raises(Refusal, match="sent no image"):

@@ -1,7 +1,7 @@
 """Deleting an image, which only those submissions prevent that may still have to run."""
 
 from fastapi import APIRouter
-from sqlalchemy import select
+from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from sequester.challenges.api import CHALLENGE
@@ -11,8 +11,7 @@ from sequester.registry import service as registry
 from sequester.registry import storage
 from sequester.registry.api import Reference
 from sequester.registry.models import StoredImage
-from sequester.submissions.entries import entries_of
-from sequester.submissions.models import FINAL, Submission
+from sequester.submissions.models import FINAL, Sanction, Status, Submission
 from sequester.teams.roles import Participant
 
 router = APIRouter(prefix=CHALLENGE, tags=["uploads"])
@@ -31,9 +30,18 @@ def _check_unneeded(db: Session, stored: StoredImage) -> None:
     users = db.scalars(select(Submission).filter_by(image_id=stored.id)).all()
     if unfinished := next((each for each in users if each.status not in FINAL), None):
         raise Conflict(f"Submission {unfinished.id} still needs this image. Wait for it, or cancel it.")
-    for phase in {each.phase for each in users}:
-        if entry := next((each for each in entries_of(db, phase) if each.image_id == stored.id), None):
-            raise Conflict(
-                f"This image is the entry of {entry.name!r} in {phase.path}, and may have to run again. "
-                "Submit a newer one under that name, or retire the algorithm."
-            )
+    if entry := next((each for each in users if _is_or_may_be_entry(db, each)), None):
+        raise Conflict(
+            f"This image is the entry of {entry.name!r} in {entry.phase.path}, and may have to run again. "
+            "Submit a newer one under that name, or retire the algorithm."
+        )
+
+
+def _is_or_may_be_entry(db: Session, submission: Submission) -> bool:
+    """One that is hidden or disqualified comes back when that is undone, unless a later one has taken its place."""
+    if submission.status != Status.SCORED or submission.sample_only or submission.retired:
+        return False
+    algorithm = {"phase_id": submission.phase_id, "team_id": submission.team_id, "name": submission.name}
+    scored = select(Submission).filter_by(**algorithm, status=Status.SCORED, sample_only=False, retired=False)
+    unsanctioned = db.scalars(scored.where(~exists().where(Sanction.submission_id == Submission.id)))
+    return not any(other.order > submission.order for other in unsanctioned)
