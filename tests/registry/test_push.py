@@ -59,8 +59,8 @@ def test_docker_shows_why_a_push_is_refused(server, team, docker, tmp_path):
     host = f"127.0.0.1:{server.port}"
     docker("login", host, "-u", "team", "--password-stdin", input=team.token, check=True)
     (tmp_path / "mac.tar").write_bytes(classic(**{"config.json": config("arm64")}))
-    docker("load", "--input", tmp_path / "mac.tar", check=True)
-    docker("tag", sha(config("arm64")), f"{host}/{team.slug}/mac", check=True)
+    loaded = docker("load", "--input", tmp_path / "mac.tar", check=True).stdout.split()[-1]
+    docker("tag", loaded, f"{host}/{team.slug}/mac", check=True)
     assert "--platform linux/amd64" in docker("push", f"{host}/{team.slug}/mac").stderr
     for wrong in (f"{host}/absent/model", f"{host}/model"):
         docker("tag", f"{host}/{team.slug}/mac", wrong, check=True)
@@ -150,6 +150,15 @@ def test_bytes_that_do_not_match_their_digest_are_refused(team):
 @pytest.mark.parametrize("document", [{}, {"config": {"digest": "sha256:../a"}}, {"manifests": 3}, {"fsLayers": []}])
 def test_a_malformed_manifest_is_refused(team, document):
     assert code(team.put_manifest(document, "v1")) == (400, "MANIFEST_INVALID")
+
+
+def test_other_refusals_have_the_codes_of_the_distribution_spec(team):
+    unsent = team.manifest([new_layer()]) | {"layers": [described(b"never pushed")]}
+    assert code(team.put_manifest(unsent, "v1")) == (400, "MANIFEST_BLOB_UNKNOWN")
+    assert code(team.put_manifest({"annotations": "a" * (1 << 20)}, "v1")) == (413, "DENIED")
+    assert code(team.registry.get("blobs/sha512:" + "0" * 128)) == (400, "UNSUPPORTED")
+    pushed = team.push([new_layer()]).headers["Docker-Content-Digest"]
+    assert code(team.registry.delete(f"manifests/{pushed}")) == (405, "UNSUPPORTED") and len(team.images) == 1
 
 
 def test_another_teams_layer_looks_the_same_as_one_that_nobody_sent(team, rival):

@@ -15,12 +15,12 @@ from starlette.exceptions import HTTPException
 
 from sequester.accounts import rates
 from sequester.accounts import service as accounts
-from sequester.containers.config import MAX_DOCUMENT
 from sequester.errors import Conflict, NotFound, Refusal, TooLarge, Unauthenticated, Unavailable
 from sequester.infra.blobs import store
 from sequester.infra.http import Db, Name, in_transaction
 from sequester.registry import pushes, uploads
 from sequester.registry.models import Upload
+from sequester.registry.service import NotUploaded
 from sequester.registry.transfer import aside, receive
 from sequester.teams.roles import Viewer, identify
 
@@ -30,6 +30,18 @@ REPOSITORY = "/{challenge}/{name:path}"
 UPLOAD = REPOSITORY + "/blobs/uploads/{upload}"
 EPOCH = "Thu, 01 Jan 1970 00:00:00 GMT"
 NAMING = "Name the image HOST/CHALLENGE/NAME:TAG in lower case, with SHA-256 digests."
+# Docker tries again five times after any code but UNAUTHORIZED, DENIED, UNSUPPORTED and TOOMANYREQUESTS.
+CODES = {
+    400: "UNSUPPORTED",
+    401: "UNAUTHORIZED",
+    404: "{thing}_UNKNOWN",
+    405: "UNSUPPORTED",
+    409: "BLOB_UPLOAD_INVALID",
+    422: "MANIFEST_INVALID",
+    429: "TOOMANYREQUESTS",
+    503: "UNAVAILABLE",
+}
+CAUSES: dict[type[Refusal], str] = {pushes.WrongDigest: "DIGEST_INVALID", NotUploaded: "MANIFEST_BLOB_UNKNOWN"}
 
 
 class _Route(APIRoute):
@@ -44,7 +56,7 @@ class _Route(APIRoute):
             except Refusal as refusal:
                 response = _error(request, refusal)
             except RequestValidationError:
-                response = _error(request, Refusal(f"The request is malformed. {NAMING}"))
+                response = _error(request, Refusal(f"The request is malformed. {NAMING}"), 400)
             except OperationalError:
                 response = _error(request, Unavailable("The server cannot reach its database. Push again."))
             except HTTPException as error:
@@ -57,12 +69,10 @@ class _Route(APIRoute):
 
 def _error(request: Request, refusal: Refusal, status: int | None = None) -> Response:
     status, path = status or refusal.status, request.url.path
+    if request.method == "HEAD" and status == 403:  # containerd would stop here, where no body can give the reason
+        status = 404
     thing = "BLOB_UPLOAD" if "/blobs/uploads/" in path else "BLOB" if "/blobs/" in path else "MANIFEST"
-    # Docker tries again five times after any code but UNAUTHORIZED, DENIED and UNSUPPORTED.
-    codes = {401: "UNAUTHORIZED", 404: f"{thing}_UNKNOWN", 409: "BLOB_UPLOAD_INVALID", 503: "UNAVAILABLE"}
-    code = codes.get(status, "DENIED")
-    if status == 422:
-        code = "DIGEST_INVALID" if isinstance(refusal, pushes.WrongDigest) else "MANIFEST_INVALID"
+    code = CAUSES.get(type(refusal)) or CODES.get(status, "DENIED").format(thing=thing)
     headers = {"WWW-Authenticate": 'Basic realm="Sequester"'} if status == 401 else getattr(refusal, "headers", {})
     body = {"errors": [{"code": code, "message": str(refusal)}]}
     return JSONResponse(body, {409: 416, 422: 400}.get(status, status), headers)
@@ -164,11 +174,7 @@ async def put_manifest(
     viewer: Pusher,
     content_type: Annotated[str, Header()] = "",
 ) -> Response:
-    content = bytearray()
-    async for chunk in request.stream():
-        if len(content := content + chunk) > MAX_DOCUMENT:
-            raise TooLarge("That is too large for a manifest.")
-    work = partial(pushes.put_manifest, viewer, name, reference, bytes(content), content_type)
+    work = partial(pushes.put_manifest, viewer, name, reference, await request.body(), content_type)
     return _created(request, "manifests", f"sha256:{await aside(viewer.owner, work)}")
 
 
@@ -180,6 +186,8 @@ def get_manifest(name: Repository, reference: Reference, viewer: Pusher, db: Db)
 
 @router.api_route("/{rest:path}", methods=["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"])
 async def anything_else(request: Request, _: Token) -> Response:
+    if request.method == "DELETE" and request.url.path.split("/")[-2] in ("manifests", "blobs"):
+        raise HTTPException(405, "Delete an image with `sequester images delete CHALLENGE NAME:TAG`.")
     raise HTTPException(403 if request.method in ("POST", "PUT") else 404, f"This registry lacks that. {NAMING}")
 
 

@@ -23,6 +23,10 @@ from sequester.teams.roles import Viewer
 BUNDLE_FILES = 10_000
 
 
+class NotUploaded(Refusal):
+    pass
+
+
 def missing(db: Session, owner: str, blobs: Iterable[str]) -> list[str]:
     """Those that this owner has not sent, whether or not somebody else has."""
     wanted = list(dict.fromkeys(blobs))
@@ -35,7 +39,7 @@ def missing(db: Session, owner: str, blobs: Iterable[str]) -> list[str]:
 
 def require(db: Session, owner: str, blobs: Iterable[str]) -> None:
     if absent := missing(db, owner, blobs):
-        raise Refusal(f"{len(absent)} of the files have not been uploaded, the first being {absent[0]}.")
+        raise NotUploaded(f"{len(absent)} of the files have not been uploaded, the first being {absent[0]}.")
 
 
 def hold(db: Session, owner: str, sizes: Mapping[str, int]) -> list[str]:
