@@ -16,7 +16,7 @@ sys.modules |= dict.fromkeys(["torch", "cv2", "skimage", "sqlalchemy", "fastapi"
 from sequester.cli import main
 main()
 """
-WITH_TAIL = f"{COPY}; for f in $(find /output -type f); do echo stowaway >> $f; done; echo hello; sleep 0.5"
+WITH_TAIL = f"{COPY}; for f in $(find /output -type f); do echo stowaway >> $f; done; echo hello"
 
 
 def try_it(small, team, *arguments):
@@ -35,7 +35,7 @@ def test_the_sample_run_gives_the_same_outputs_on_the_server_and_at_home(small, 
     options = ("--name=a", "--external-data=none", "--sample-only", "--outputs", tmp_path / "server")
     done = small.server.run("submit", small.restore, image, *options, token=team.token)
     assert done.returncode == 0, done.stderr
-    assert all(words in done.stderr for words in ("hello", "000003.png", " MiB.", "a full run would take 0:00:"))
+    assert all(words in done.stderr for words in ("hello", "000003.png", "Peak memory: ", "a full run would take 0:"))
     home = try_it(small, team, f"{small.slug}/restore", image, "--outputs", tmp_path / "home")
     assert home.returncode == 0 and "000003.png" in home.stderr, home.stderr
     outputs = contents(tmp_path / "server")

@@ -105,9 +105,13 @@ class Readiness(ExitStack):
         self._engine.close()
         connect.cache_clear()
         url = self._engine.enter_context(find_engine(folder if replaceable else None))
-        options = settings().runtime, settings().disk_reserve, gpus.identity(self.device)
-        self._found = Host(url, settings().folder("work"), self.device, *options)
+        self._found = configured_host(url, self.device)
         return self._found
+
+
+def configured_host(engine: str, device: str) -> Host:
+    work = settings().folder("work")
+    return Host(engine, work, device, settings().runtime, settings().disk_reserve, gpus.identity(device))
 
 
 def _offer(host: Host) -> Size:

@@ -19,6 +19,7 @@ from sequester.infra.schema import known_revisions, reached, revision_of
 from sequester.infra.settings import settings
 from sequester.store import Store
 from sequester_worker import gpus
+from sequester_worker.readiness import configured_host
 from sequester_worker.sandbox.engine import find_engine
 from sequester_worker.sandbox.host import Host
 from sequester_worker.sandbox.proof import count_gpus, prove
@@ -53,8 +54,7 @@ def outcome(check: Callable[[], str]) -> dict[str, object]:
 def _probing(device: str) -> Iterator[tuple[Host, Store]]:
     """With a store of its own, so that the sandbox is proved even while S3 is down."""
     with find_engine(settings().folder("engine")) as engine, tempfile.TemporaryDirectory() as scratch:
-        options = settings().runtime, settings().disk_reserve, gpus.identity(device)
-        yield Host(engine, settings().folder("work"), device, *options), Store(Path(scratch))
+        yield configured_host(engine, device), Store(Path(scratch))
 
 
 def _sandbox() -> str:

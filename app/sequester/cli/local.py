@@ -33,13 +33,13 @@ def try_locally(
     """
     match arguments:
         case [track, image] if not track.endswith(".toml"):
-            from sequester.cli.rehearsal import rehearse
+            from sequester.cli.try_sample import try_sample
 
-            rehearse(track, image, command, outputs, device, as_json)
+            try_sample(track, image, command, outputs, device, as_json)
         case [file, phase, what] if outputs is None:
-            from sequester.cli.trial import trial
+            from sequester.cli.try_phase import try_phase
 
-            print_cells(trial(Path(file), phase, what, command, device), as_json)
+            print_cells(try_phase(Path(file), phase, what, command, device), as_json)
         case _:
             raise Refusal(
                 "Write `sequester try CHALLENGE/TRACK IMAGE [--outputs DIR]`, "

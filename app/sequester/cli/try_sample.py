@@ -28,7 +28,7 @@ except ModuleNotFoundError as error:
     raise Refusal(f"Running an image here needs the package {error.name}. Install sequester[try].") from error
 
 
-def rehearse(name: str, what: str, command: str | None, outputs: Path | None, device: str, as_json: bool) -> None:
+def try_sample(name: str, what: str, command: str | None, outputs: Path | None, device: str, as_json: bool) -> None:
     client, arguments = connect(), split_command(command)
     place, track, classes = _track(client, name)
     if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):

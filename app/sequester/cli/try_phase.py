@@ -27,7 +27,7 @@ from sequester_worker.sandbox.engine import find_engine
 from sequester_worker.sandbox.run import Container, Host
 
 
-def trial(file: Path, phase: str, what: str, command: str | None, device: str) -> list[dict[str, Any]]:
+def try_phase(file: Path, phase: str, what: str, command: str | None, device: str) -> list[dict[str, Any]]:
     spec = load_challenge(file)
     track_name, _, phase_name = phase.removeprefix(f"{spec.slug}/" * (phase.count("/") == 2)).partition("/")
     track, settings = spec.find(track_name, phase_name)
