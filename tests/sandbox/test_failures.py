@@ -7,7 +7,7 @@ import pytest
 from sequester.containers.build import File
 from sequester.errors import Failure, Unavailable
 from sequester_worker.sandbox import connection, host, images, run
-from sequester_worker.sandbox.execution import MAX_LOG
+from sequester_worker.sandbox.execution import MAX_LOG, Record
 
 COPY = "cp /input/* /output; cd /output; set -- *"
 MB = 1 << 20
@@ -20,7 +20,7 @@ HUNGRY = "dd if=/dev/zero of=/dev/null bs=200M count=1"
         ("sleep 30", {"time_limit": 0.4}, Failure.TIME_LIMIT, "0.4 s"),
         ("exec >&- 2>&-; sleep 30", {"time_limit": 0.4}, Failure.TIME_LIMIT, "0.4 s"),
         (HUNGRY, {"memory": 64 * MB}, Failure.OUT_OF_MEMORY, "64 MiB"),
-        (f"{HUNGRY}; sleep 0.3", {"memory": 64 * MB, "outputs": "boxes"}, Failure.OUT_OF_MEMORY, "64 MiB"),
+        (f"{HUNGRY}; sleep 1", {"memory": 64 * MB, "outputs": "boxes"}, Failure.OUT_OF_MEMORY, "64 MiB"),
         ("echo 'torch.OutOfMemoryError: CUDA out of memory.'; exit 1", {}, Failure.OUT_OF_GPU_MEMORY, "batches"),
         (f"{COPY}; exit 1", {}, Failure.CRASHED, "code 1"),
         ("exit 137", {}, Failure.CRASHED, "code 137"),
@@ -97,9 +97,9 @@ def test_the_watcher_ends_a_run_that_writes_too_much(bench, monkeypatch):
 
 
 def test_a_long_log_keeps_its_end(bench):
-    result = bench.sh("head -c 200000000 /dev/zero; sleep 0.2; echo Traceback >&2; exit 1")
+    result = bench.sh("head -c 20000000 /dev/zero; echo Traceback >&2; exit 1")
     assert result.log.endswith("Traceback\n") and len(result.log) < MAX_LOG + 100
-    assert result.log.startswith(f"[The first {200_000_010 - MAX_LOG:,} bytes")
+    assert result.log.startswith(f"[The first {20_000_010 - MAX_LOG:,} bytes")
 
 
 def test_a_run_can_be_cancelled(bench):
@@ -116,15 +116,24 @@ def test_a_container_that_the_operator_kills_is_no_fault_of_the_team(bench):
         bench.sh("sleep 30", stop=kill)
 
 
-def test_peak_memory_is_measured(bench):
-    result = bench.sh("head -c 50000000 /dev/zero > /tmp/held; sleep 2.5")
-    assert 50e6 < result.peak_memory < 70e6
+def test_memory_that_ran_out_is_known_even_if_the_engine_saw_the_exit_first(bench, monkeypatch):
+    inspect = bench.api.inspect_container
+    monkeypatch.setattr(bench.api, "inspect_container", lambda name: inspect(name) | {"State": {"OOMKilled": False}})
+    assert bench.sh(HUNGRY, memory=64 * MB).failure == Failure.OUT_OF_MEMORY
+
+
+def test_peak_memory_is_measured(bench, monkeypatch):
+    record = Record()
+    monkeypatch.setattr(run, "Record", lambda: record)
+    script = "head -c 50000000 /dev/zero > /tmp/held; sleep 30"
+    assert 50e6 < bench.sh(script, stop=lambda: (record.peak_memory or 0) > 50e6).peak_memory < 70e6
 
 
 def test_the_clock_starts_with_the_container(bench, monkeypatch):
-    load = images.load
-    monkeypatch.setattr(images, "load", lambda *arguments: (time.sleep(1.6), load(*arguments)))
-    assert bench.run(bench.image(f"{COPY} # loaded slowly"), time_limit=1.5).outputs == bench.pictures
+    load, loaded = images.load, []
+    monkeypatch.setattr(images, "load", lambda *given: (time.sleep(1), load(*given), loaded.append(time.monotonic())))
+    result = bench.run(bench.image(f"{COPY} # loaded slowly"))
+    assert result.outputs == bench.pictures and result.seconds < time.monotonic() - loaded[0]
 
 
 def test_low_disk_is_no_fault_of_the_team(bench):

@@ -1,6 +1,7 @@
 import gzip
 import io
 import tarfile
+from dataclasses import replace
 
 import pytest
 
@@ -98,10 +99,28 @@ def test_all_layers_are_sent_if_the_engine_has_lost_some(bench, sent, monkeypatc
     assert len(sent) == 2
 
 
-def dangling_hard_link():
-    info = tarfile.TarInfo("link")
-    info.type, info.linkname = tarfile.LNKTYPE, "absent"
-    return info.tobuf() + bytes(1024)
+def test_what_a_later_layer_removed_stays_removed(bench):
+    first = {"/data/kept": b"", "/data/gone": b"", "/cache/old": b""}
+    second = {"/data/.wh.gone": File(b"", 0), "/cache/.wh..wh..opq": File(b"", 0), "/cache/new": b""}
+    write_archive(bench.folder / "image", layers=[busybox(), first, second], command=["find", "/data", "/cache"])
+    found = bench.run(read_archive(bench.folder / "image", bench.store)).log.split()
+    assert found == ["/data", "/data/kept", "/cache", "/cache/new"]
+
+
+def test_a_deleted_image_does_not_spoil_the_same_image_sent_again(bench):
+    image = bench.image(f"{COPY} # deleted")
+    assert bench.run(replace(image, layers=[])).failure == Failure.BAD_IMAGE
+    assert bench.run(image).outputs == bench.pictures
+
+
+def headers(*entries):
+    """A layer of empty files and links, each a name, a type and a target."""
+    blocks = []
+    for name, kind, target in entries:
+        info = tarfile.TarInfo(name)
+        info.type, info.linkname = kind, target
+        blocks.append(info.tobuf())
+    return b"".join(blocks) + bytes(1024)
 
 
 def sparse_file():
@@ -113,15 +132,29 @@ def sparse_file():
     return buffer.getvalue()
 
 
-@pytest.mark.parametrize(
-    "layer", [layer_bytes({"a": bytes(5000)})[:2000], dangling_hard_link(), sparse_file()], ids=len
-)
-def test_a_layer_that_cannot_be_unpacked_is_a_bad_image(bench, layer):
-    assert bench.run(with_layer(bench, layer, COPY)).failure == Failure.BAD_IMAGE
+BAD_LAYERS = {
+    "cut short": layer_bytes({"a": bytes(5000)})[:2000],
+    "sparse file": sparse_file(),
+    "hard link to nothing": headers(("link", tarfile.LNKTYPE, "absent")),
+    "file in a file": headers(("a", tarfile.REGTYPE, ""), ("a/b", tarfile.REGTYPE, "")),
+    "file in a loop": headers(("a", tarfile.SYMTYPE, "a"), ("a/b", tarfile.REGTYPE, "")),
+    "long name": headers(("a" * 300, tarfile.REGTYPE, "")),
+}
+
+
+@pytest.mark.parametrize("case", BAD_LAYERS)
+def test_a_layer_that_cannot_be_unpacked_is_a_bad_image_each_time(bench, case):
+    image = with_layer(bench, BAD_LAYERS[case], COPY)
+    assert [bench.run(image).failure for _ in range(2)] == [Failure.BAD_IMAGE] * 2
 
 
 def test_a_layer_with_no_end_marker_is_read(bench):
     assert bench.run(with_layer(bench, layer_bytes({"a": b"abc"})[:515], "cat /a")).log == "abc"
+
+
+def test_an_engines_complaint_is_read_without_its_deprecated_field(bench, monkeypatch):
+    monkeypatch.setattr(type(bench.api), "load_image", lambda *_, **__: [{"errorDetail": {"message": "max depth"}}])
+    assert bench.run(bench.image("# too deep")).failure == Failure.BAD_IMAGE
 
 
 def test_eviction_takes_our_least_recently_used_images_only(bench):
@@ -130,7 +163,7 @@ def test_eviction_takes_our_least_recently_used_images_only(bench):
     names = [images.use(image, bench.host) for image in (old, new)]
     for image in (new, old, new):
         bench.run(image)
-    images.evict(bench.host, budget=bench.api.inspect_image(names[1])["Size"] + 1000)
+    images.evict(bench.host, budget=bench.api.images(names[1])[0]["Size"] + 1000)
     kept = {name for image in bench.api.images() for name in image["RepoTags"] or []}
     assert kept & {*names, "other:1"} == {names[1], "other:1"}
     assert bench.run(old).log == "old\n"

@@ -1,12 +1,12 @@
 """Workers and engines that end, are killed, or are not root."""
 
+import gc
 import os
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -21,6 +21,7 @@ from sequester_worker.sandbox import stage
 from sequester_worker.sandbox.connection import silence
 from sequester_worker.sandbox.engine import find_engine, private_engine
 from sequester_worker.sandbox.run import sweep
+from tests.support.servers import eventually
 
 ROOT = Path(__file__).parents[2]
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="it takes root to become another user or to mount")
@@ -47,13 +48,6 @@ def process(code, *arguments, wrapper=()):
             child.kill()
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 40
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
 def test_a_killed_workers_container_does_not_run_on(bench):
     with process(WORKER + "bench.sh('sleep 60')", bench.host.engine, bench.folder):
         eventually(bench.running)
@@ -78,13 +72,16 @@ def test_a_sweep_takes_what_the_dead_left_and_nothing_else(bench):
 
 
 def test_runs_leave_no_descriptor_open(bench):
-    def after(runs):
-        for _ in range(runs):
-            bench.sh("true")
+    def descriptors():
+        bench.api.close()  # it keeps a connection for each of its last 25 URLs
+        gc.collect()
         return len(list(Path("/proc/self/fd").iterdir()))
 
-    # The client keeps a connection for each of its last 25 URLs.
-    assert after(10) + 2 >= after(6)
+    bench.sh("true")
+    before = descriptors()
+    for _ in range(4):
+        bench.sh("true")
+    eventually(lambda: descriptors() <= before, seconds=30)
 
 
 @as_root
@@ -176,6 +173,19 @@ with private_engine(pathlib.Path(sys.argv[1])) as url:
     mounts = Path("/proc/self/mounts").read_text()
     assert not sockets.exists() and str(sockets) not in mounts and str(tmp_path) not in mounts
     assert silence(engine) is None
+
+
+def test_a_private_engine_keeps_out_of_the_containerd_namespace_of_the_systems_engine(bench):
+    shims = []
+
+    def look():
+        for container in bench.running():
+            status = Path(f"/proc/{bench.api.inspect_container(container)['State']['Pid']}/status").read_text()
+            shims.append(Path("/proc", status.partition("PPid:")[2].split()[0], "cmdline").read_text())
+        return shims
+
+    bench.sh("sleep 60", stop=look)
+    assert "-namespace\0sequester-" in shims[0]
 
 
 def test_an_engine_that_stops_during_a_run_is_no_fault_of_the_team(bench, no_engine, tmp_path):

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from sequester.store import file_hash
+from sequester_worker.sandbox import images
 from sequester_worker.sandbox.inputs import draw_names
 
 COPY = "cp -r /input/. /output"
@@ -36,20 +37,16 @@ def test_only_output_and_memory_backed_folders_are_writable(bench):
 
 def test_the_container_has_no_privileges_whatever_its_image_asks(bench):
     settings = {"User": "0", "Healthcheck": {"Test": ["CMD", "true"]}, "Labels": {"theirs": "1"}}
-    script = "cat /proc/self/status; env; sleep 0.6"
+    script = "cat /proc/self/status; env"
     image = bench.image(script, env={"NVIDIA_VISIBLE_DEVICES": "all", "NVIDIA_REQUIRE_X": "1"}, settings=settings)
-    seen = []
-
-    def look():
-        seen.extend(map(bench.api.inspect_container, bench.running()))
-
-    log = bench.run(image, stop=look).log
+    log = bench.run(image).log
     status = dict(re.findall(r"(\w+):\t(\S+)", log))
     assert status["Uid"] != "0"
     assert (int(status["CapEff"], 16), int(status["CapBnd"], 16)) == (0, 0)
     assert (status["NoNewPrivs"], status["Seccomp"]) == ("1", "2")
     assert "NVIDIA_VISIBLE_DEVICES=void" in log and "NVIDIA_REQUIRE" not in log
-    assert "theirs" not in seen[-1]["Config"]["Labels"] and "Healthcheck" not in seen[-1]["Config"]
+    loaded = bench.api.inspect_image(images.use(image, bench.host))["Config"]
+    assert "theirs" not in loaded["Labels"] and "Healthcheck" not in loaded
 
 
 def test_the_kernel_holds_the_limits_of_the_track(bench):

@@ -16,6 +16,7 @@ from docker.errors import DockerException
 
 from sequester.errors import Unavailable
 from sequester.locks import is_held, locked, opened, try_lock
+from sequester.packing import fingerprint
 from sequester_worker.sandbox import keeper
 from sequester_worker.sandbox.connection import connect, silence
 
@@ -101,9 +102,12 @@ def _start(folder: Path) -> str:
     sockets = Path(tempfile.mkdtemp(prefix=SOCKETS.name, dir=SOCKETS.parent))
     url = f"unix://{sockets}/docker.sock"
     (folder / "url").write_text(url)
-    (folder / "daemon.json").write_text("{}")
+    # dockerd uses the system's containerd if one runs. There it must keep no image, and share no container.
+    (folder / "daemon.json").write_text('{"features": {"containerd-snapshotter": false}}')
+    namespace = f"sequester-{fingerprint(str(folder))[:16]}"
     dockerd = ["dockerd", f"--host={url}", f"--exec-root={sockets}/run", f"--pidfile={sockets}/pid", *NO_NETWORK]
     dockerd += [f"--data-root={folder}/data", f"--config-file={folder}/daemon.json"]
+    dockerd += [f"--containerd-namespace={namespace}", f"--containerd-plugins-namespace={namespace}-plugins"]
     env.setdefault("XDG_RUNTIME_DIR", str(sockets))
     command = [sys.executable, "-Pm", keeper.__name__, str(folder), str(sockets), *WITH_PARENT]
     command += [*(ROOTLESS if rootless else []), *OWN_NETWORK, *dockerd]

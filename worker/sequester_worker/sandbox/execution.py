@@ -17,7 +17,7 @@ from sequester.spec.tracks import TrackSpec
 
 MAX_LOG = 256 << 10
 TICK = 0.25
-FROM_OUTSIDE = (128 + signal.SIGKILL, 255)  # the codes that an engine gives a container that it killed, or lost
+KILLED = (128 + signal.SIGKILL, 255)  # the codes of a container that was killed, or that its engine lost
 BAD_COMMAND = re.compile(r"exec: |exec format|chdir|cwd|not a directory|argument list too long|environment var", re.I)
 NO_EXEC = re.compile(r"(exec \S+|standard_init_linux.go:\d+): .*\s*")
 NO_GPU_MEMORY = re.compile(r"CUDA.{0,20}out.of.memory|CU(BLAS|DNN)_STATUS_ALLOC_FAILED|OOM when allocating", re.I)
@@ -59,10 +59,13 @@ def execute(api: Any, container: str, track: TrackSpec, record: Record, check: C
             meter.cancel()
     code = ended.result()
     # Even with code 0: a script may go on after the kernel has killed its detector, and would be scored on a part.
-    if api.inspect_container(container)["State"]["OOMKilled"]:
+    out_of_memory = api.inspect_container(container)["State"]["OOMKilled"]
+    events = _events(api, container) if code in KILLED and not out_of_memory else None
+    if out_of_memory or "oom" in (events or ()):  # the engine may hear of it only after the exit
         detail = f"The container needed over {track.memory >> 20:,} MiB of memory, counting /tmp and /dev/shm."
         raise RunFailed(Failure.OUT_OF_MEMORY, detail)
-    if code in FROM_OUTSIDE and _ended_from_outside(api, container):
+    # An engine keeps its latest events in memory, so one that was restarted has not seen the container die.
+    if events is not None and ("kill" in events or "die" not in events):
         raise Unavailable("The container engine was restarted during the run, or was told to kill the container.")
     if code:
         raise _explain(code, record.log, track)
@@ -99,11 +102,9 @@ def _meter(api: Any, container: str, record: Record) -> None:
             record.peak_memory = max(record.peak_memory or 0, memory["usage"] - cached)
 
 
-def _ended_from_outside(api: Any, container: str) -> bool:
-    """An engine keeps its latest events in memory, so one that was restarted has not seen the container die."""
+def _events(api: Any, container: str) -> set[str]:
     events = api.events(since=1, until=f"{time.time() + TICK:.9f}", filters={"container": container}, decode=True)
-    actions = {event["Action"] for event in events}
-    return "kill" in actions or "die" not in actions
+    return {event["Action"] for event in events}
 
 
 def _explain(code: int, log: str, track: TrackSpec) -> RunFailed:

@@ -18,7 +18,12 @@ from sequester_worker.sandbox.rebuild import DEFAULTS, LAYERS_LABEL, rebuilt
 
 REPOSITORY = "localhost/sequester"
 LOAD_SECONDS = 3600
-BAD_LAYER = re.compile(r"processing tar file|ApplyLayer|failed to (register|extract) layer|max depth|invalid", re.I)
+BAD_LAYER = re.compile(
+    r"processing tar file|ApplyLayer|failed to (register|extract) layer|max depth|invalid"
+    # Newer engines give only the call that failed.
+    r"|^(sym)?link(at)? |(is|not) a directory|file exists|name too long|levels of symbolic links|escapes",
+    re.I,
+)
 FULL = re.compile(r": (no space left on device|disk quota exceeded)$", re.I)  # a file's name may come before it
 HOST_FAULT = re.compile(r"no space left|quota exceeded|input/output error|cannot allocate|signal: killed", re.I)
 
@@ -46,6 +51,8 @@ def load(image: Image, host: Host, store: Store, check: Callable[[], None]) -> N
             error = send([])
     except Damaged as damage:
         raise RunFailed(Failure.BAD_IMAGE, f"A layer of the image cannot be unpacked: {damage}.") from damage
+    if error:
+        _remove(engine, name)  # the containerd store keeps an image that it could not unpack
     if FULL.search(error):
         raise LowDisk(f"The container engine's disk is full: {error}")
     if BAD_LAYER.search(error) and not HOST_FAULT.search(error):
@@ -56,19 +63,23 @@ def load(image: Image, host: Host, store: Store, check: Callable[[], None]) -> N
 
 def evict(host: Host, budget: int) -> None:
     """Removes this installation's least recently used images until the rest fit. A shared layer counts each time."""
-    api = connect(host.engine).api
-    sizes = {name: image["Size"] for image in api.images(REPOSITORY) for name in image["RepoTags"] or []}
+    engine = connect(host.engine)
+    sizes = {name: image["Size"] for image in engine.api.images(REPOSITORY) for name in image["RepoTags"] or []}
     for mark in sorted(host.folder("images").iterdir(), key=lambda mark: mark.stat().st_mtime, reverse=True):
         name = f"{REPOSITORY}:{mark.name}"
         budget -= sizes.get(name, 0)
-        if budget < 0 and name in sizes:
-            try:
-                api.remove_image(name)
-            except APIError as error:
-                if error.status_code not in (404, 409):  # gone, or in use
-                    raise
-            else:
-                mark.unlink(missing_ok=True)
+        if budget < 0 and name in sizes and _remove(engine, name):
+            mark.unlink(missing_ok=True)
+
+
+def _remove(engine: Engine, name: str) -> bool:
+    try:
+        engine.api.remove_image(name)
+    except APIError as error:
+        if error.status_code not in (404, 409):  # gone, or in use
+            raise
+        return False
+    return True
 
 
 def _held_layers(image: Image, engine: Engine) -> list[str]:
@@ -95,5 +106,5 @@ def _load(host: Host, archive: Iterator[bytes], check: Callable[[], None]) -> st
     except APIError as error:
         return str(error.explanation or error)
     # An engine on the containerd store reports a failed unpacking as progress.
-    texts = (message.get("error") or message.get("stream", "") for message in messages)
+    texts = (message.get("errorDetail", {}).get("message") or message.get("stream", "") for message in messages)
     return " ".join(text for text in texts if not text.startswith("Loaded image")).strip()

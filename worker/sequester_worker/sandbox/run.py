@@ -64,6 +64,8 @@ def run_container(
     names = draw_names(items, sequences=track.sequences)
     allowance = Allowance.of(track, pictures)
     try:
+        if not container.image.layers:
+            raise RunFailed(Failure.BAD_IMAGE, "The image has been deleted from the server. Send it again.")
         with staged(host) as stage:
             store.fetch(picture.blob for picture in pictures)
             host.require_room(sum(store.path(picture.blob).stat().st_size for picture in pictures))
