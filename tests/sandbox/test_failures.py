@@ -153,6 +153,21 @@ def test_an_unknown_runtime_is_never_replaced_by_the_default(bench):
         bench.sh(COPY)
 
 
+def test_an_engine_that_ignores_the_runtime_is_refused(bench, monkeypatch):
+    bench.host = replace(bench.host, runtime="runc")
+    assert bench.sh(COPY).outputs == bench.pictures
+    create = bench.api.create_container_from_config
+
+    def ignoring(request, name):
+        del request["HostConfig"]["Runtime"]
+        return create(request, name)
+
+    monkeypatch.setattr(bench.api, "create_container_from_config", ignoring)
+    bench.host = replace(bench.host, runtime="runsc")
+    with pytest.raises(Unavailable, match="ignores the runtime runsc"):
+        bench.sh(COPY)
+
+
 def test_a_run_is_refused_when_the_engine_warns_of_a_dropped_limit(bench, monkeypatch):
     create = bench.api.create_container_from_config
     warning = {"Warnings": ["Your kernel does not support PIDs limit capabilities. PIDs limit discarded."]}

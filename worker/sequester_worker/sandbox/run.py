@@ -134,6 +134,10 @@ class _Run:
             warnings = self._send(request)
         if dropped := list(filter(DROPPED.search, warnings)):
             raise Unavailable(f"The container engine would drop a limit, so no container is run on it: {dropped[0]}")
+        if runtime := self.host.runtime:
+            created = connect(self.host.engine).api.inspect_container(self.stage.container)
+            if created["HostConfig"]["Runtime"] != runtime:  # as Podman, which says nothing
+                raise Unavailable(f"The container engine ignores the runtime {runtime}. Use Docker Engine.")
 
     def _send(self, request: dict[str, Any]) -> list[str]:
         try:
