@@ -55,3 +55,9 @@ def test_an_unclear_table_is_refused(tmp_path, table, said):
 def test_an_image_above_the_stated_levels_is_refused(tmp_path):
     spec = dataset(tmp_path, "images", FRAMES | {"images/UAV/stray.png": None}, folders=["collection", "group"])
     assert "UAV/stray" in refusal(survey, spec)
+
+
+@pytest.mark.parametrize("cell", ['"Night\nrain"', "Night\0", "\x1b[32mNight"])
+def test_a_collections_name_is_one_line_of_plain_text(tmp_path, cell):
+    spec = dataset(tmp_path, "images", {"images/a.png": None, "table.csv": f"name,collection\na,{cell}\n"})
+    assert "a line break or a control character" in refusal(survey, spec)

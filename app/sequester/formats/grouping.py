@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sequester.errors import Refusal
 from sequester.formats import text
-from sequester.formats.findings import Findings, some
+from sequester.formats.findings import Findings, quoted, some
 from sequester.formats.folders import natural
 from sequester.formats.names import ImageNames, name_key
 from sequester.formats.sources import Source
@@ -86,6 +86,8 @@ def _read_table(file: Path, names: Sequence[str], findings: Findings) -> dict[st
                     raise Refusal(f"It has {len(cells)} cells, and the header {len(headings)}.")
                 row = dict(zip(headings, cells, strict=False))
                 filled = [kind for kind in KINDS if row.get(kind)]
+                if odd := [row[kind] for kind in filled if min(row[kind]) < " "]:
+                    raise Refusal(f"{quoted(odd[0])} holds a line break or a control character. Remove it.")
                 places = {kind: spellings.setdefault((kind, name_key(row[kind])), row[kind]) for kind in filled}
                 path = paths[finder.find(row.get(key, ""))]
                 if table.setdefault(path, places) != places:

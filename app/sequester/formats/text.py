@@ -157,7 +157,7 @@ def table(file: Path) -> Iterator[tuple[int, list[str]]]:
     text = read(file)
     lines = [line for _, line in filled(text)]
     delimiter = next((mark for mark in "\t;,|" if 2 * sum(mark in line for line in lines) > len(lines)), " ")
-    reader = csv.reader(text.splitlines(), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(text.splitlines(keepends=True), delimiter=delimiter, skipinitialspace=True)
     try:
         for row in reader:
             cells = [cell.strip() for cell in row]
