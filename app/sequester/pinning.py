@@ -50,9 +50,9 @@ def hashed(files: Mapping[str, Path]) -> dict[str, str]:
         return dict(zip(files, hashes, strict=True))
 
 
-def source_key(spec: SourceSpec, files: dict[str, str]) -> str:
+def source_key(spec: SourceSpec, files: Mapping[str, str]) -> str:
     """Changes when the pictures, the truth or a judge's evidence might. Who may see it, and aliases, are not that."""
-    return fingerprint(portable(spec).model_dump(mode="json", exclude={"release", "aliases"}), files)
+    return fingerprint(portable(spec).model_dump(mode="json", exclude={"release", "aliases"}), hash_by_key(files))
 
 
 def hash_by_key(files: Mapping[str, str]) -> dict[str, str]:

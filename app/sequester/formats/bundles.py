@@ -16,7 +16,7 @@ MAX_FILES = 500_000
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, NotImplementedError)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Entry:
     name: str
     size: int
@@ -50,12 +50,13 @@ def entries(path: Path) -> Iterator[list[Entry]]:
     except DAMAGE as error:
         raise Refusal(f"The zip is damaged or cut short: {error}. Make it again.") from None
     with archive:
-        named = [(member.filename.replace("\\", "/").removeprefix("./"), member) for member in archive.infolist()]
-        yield [
+        named = ((member.filename.replace("\\", "/").removeprefix("./"), member) for member in archive.infolist())
+        found = (
             Entry(name, member.file_size, partial(_unzip, archive, member))
-            for name, member in sorted(named, key=lambda pair: pair[0])
+            for name, member in named
             if name and not name.endswith("/") and not is_litter(name.replace("../", ""))
-        ]
+        )
+        yield sorted(found, key=lambda entry: entry.name)
 
 
 def _size(file: Path) -> int:

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 
 from sequester.errors import Refusal
 from sequester.formats import pictures, videos
@@ -35,16 +36,27 @@ class ImageNames:
         self.names = names
         self.kind = kind
         self.exact = {name: place for place, name in enumerate(names)}
-        self.endings: dict[str, list[int]] = defaultdict(list)
-        self.numbers: dict[str, list[int]] = defaultdict(list)
-        self.folders: set[str] = set()
-        for place, name in enumerate(names):
+
+    @cached_property
+    def endings(self) -> dict[str, list[int]]:
+        endings = defaultdict(list)
+        for place, name in enumerate(self.names):
             parts = _fold(name).split("/")
-            self.folders.update(parts[:-1])
             for start in range(len(parts)):
-                self.endings["/".join(parts[start:])].append(place)
-            if parts[-1].isdigit():
-                self.numbers[parts[-1].lstrip("0") or "0"].append(place)
+                endings["/".join(parts[start:])].append(place)
+        return endings
+
+    @cached_property
+    def numbers(self) -> dict[str, list[int]]:
+        numbers = defaultdict(list)
+        for place, name in enumerate(self.names):
+            if (stem := name.rpartition("/")[2]).isdigit():
+                numbers[stem.lstrip("0") or "0"].append(place)
+        return numbers
+
+    @cached_property
+    def folders(self) -> set[str]:
+        return {folder for name in self.names for folder in _fold(name).split("/")[:-1]}
 
     def find(self, written: str | int) -> int:
         if written in self.exact:

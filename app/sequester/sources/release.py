@@ -3,7 +3,7 @@
 import hmac
 import io
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from sqlalchemy.orm import Session
 
@@ -97,12 +97,15 @@ class _Pipe(io.RawIOBase):
         return drained
 
 
-def zipped(blobs: Mapping[str, str]) -> Iterator[bytes]:
-    """Streams a zip, in the order of the names that it shows and with no dates."""
+def zipped(blobs: dict[str, str]) -> Iterator[bytes]:
+    """Streams a zip, in the order of the names that it shows and with no dates.
+
+    It empties `blobs` as it goes, since zipfile keeps a record of its own for each file.
+    """
     pipe = _Pipe()
     with zipfile.ZipFile(pipe, "w") as archive:
         for name in sorted(blobs):
-            entry, path = zipfile.ZipInfo(name), store().path(blobs[name])
+            entry, path = zipfile.ZipInfo(name), store().path(blobs.pop(name))
             entry.file_size, entry.external_attr = path.stat().st_size, FILE_MODE
             with path.open("rb") as source, archive.open(entry, "w") as target:
                 while chunk := source.read(CHUNK):

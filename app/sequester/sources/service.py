@@ -25,15 +25,19 @@ from sequester.teams.roles import Viewer
 from sequester.values import Dataset
 
 MAX_LISTING = 128 << 20  # about a million files
+AT_A_TIME = 10_000
 Listing = dict[str, Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{64}$", max_length=64)]]
 
 
 def add(db: Session, viewer: Viewer, new: NewDataset | NewJudge) -> Source:
     """The source with these settings and files. One that is new, or failed before, is prepared by a job."""
     registry.require(db, viewer.owner, [new.files])
+    dataset.cache_clear()  # it may be about to be replaced, and a revision needs the memory for listings
     files = listing(new.files)
     check_names(new.definition, files)
-    registry.require(db, viewer.owner, files.values())
+    blobs = list(files.values())
+    for start in range(0, len(blobs), AT_A_TIME):
+        registry.require(db, viewer.owner, blobs[start : start + AT_A_TIME])
     key = source_key(new.definition, files)
     lock(db, viewer.challenge)
     source = db.scalar(select(Source).filter_by(challenge_id=viewer.challenge.id, key=key))
