@@ -26,7 +26,7 @@ def test_an_organizer_corrects_labels_moderates_and_reveals(small, browse):
     press_and_load(page, "Apply")
 
     page.goto(f"{home}/submissions?phase=detect/test")
-    row = page.locator(f"#submission-{entry['id']}")
+    row = page.locator("tr", has=page.locator(f"th a[href='/submissions/{entry['id']}']"))
     row.get_by_text("Moderate").click()
     row.get_by_label("Reason").fill(MARKUP)
     check_page(page)
