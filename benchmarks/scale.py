@@ -5,11 +5,13 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from benchmarks.harness import Row, seconds
 from sequester_worker.sandbox.engine import private_engine
 from tests.support.boards import crowd, path_of
-from tests.support.challenges import COPY, OTHER_BOX, Small
+from tests.support.challenges import BOX, COPY, OTHER_BOX, Small
+from tests.support.datasets import noise, voc, write
 from tests.support.servers import Server
 
 ITEMS, TEAMS, SUBMISSIONS = 4000, 260, 5000
@@ -58,13 +60,21 @@ def _items(small: Small) -> Steps:
 
 def _teams(small: Small, teams: int, submissions: int) -> Steps:
     server, admin = small.server, small.server.admin
-    team = small.apply(dataset={"release": "everything"}, tracks={"restore": None}).team()
-    model = small.predict(team, names=small.names[::2])["id"]
-    crowd(small, model, [(f"Team {number % teams}", "net", None) for number in range(submissions)])
-    small.predict(team)
-    yield "submit to score on a full board", lambda: small.predict(team)
+    team, found = _like_track_1_1(small).team(), small.folder / "found"
+
+    def submit() -> dict[str, Any]:
+        upload = team.send_predictions(small.slug, found)
+        return team.wait(team.submit(small.detect, name="a", external_data="none", predictions=upload)["id"])
+
+    sent = [(f"Team {number % teams}", f"net {number // teams % 3}", None) for number in range(submissions)]
+    crowd(small, submit()["id"], sent)
+    yield "the first board of a new worker", submit
+    yield "submit to score on a full board", submit
     pages = {
         "the board's page": f"/c/{small.detect}",
+        "the board as JSON": f"/api/v1{path_of(small.detect)}/leaderboard",
+        "the board without outside data": f"/c/{small.detect}?outside_data=without",
+        "the board by class": f"/c/{small.detect}?view=classes",
         "the board as CSV": f"/api/v1{path_of(small.detect)}/leaderboard.csv",
         "best score over time": f"/api/v1{path_of(small.detect)}/leaderboard/history",
         "the dashboard": f"/organize/{small.slug}",
@@ -73,6 +83,17 @@ def _teams(small: Small, teams: int, submissions: int) -> Steps:
     for work, path in pages.items():
         yield work, lambda path=path: admin.http.get(server.url + path).raise_for_status()
     yield "`leaderboard`", lambda: server.run("leaderboard", small.detect).check_returncode()
+
+
+def _like_track_1_1(small: Small) -> Small:
+    """Three collections by five thresholds, 46 classes, and points. `found` holds predictions."""
+    for at in range(138):
+        name, label = f"{('uav', 'glider', 'ground')[at % 3]}/{at}", f"class{at % 46}"
+        files = {f"frames/{name}.png": noise(at), f"boxes/{name}.xml": voc((label, *BOX))}
+        write(small.folder, files | {f"found/{name}.txt": f"{label} 0.9 8 8 30 {30 + at % 29}"})
+    dataset = {"images": "frames", "truth": "boxes", "reference": None, "folders": ["collection"]}
+    track = {"metrics": [f"map@{at}" for at in (0.15, 0.25, 0.5, 0.75, 0.9)], "rule": "points"}
+    return small.apply(dataset=dataset | {"release": "everything"}, track=track, tracks={"restore": None})
 
 
 def _children(task: Path) -> list[int]:

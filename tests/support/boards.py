@@ -51,6 +51,7 @@ def crowd(small, model, entries, spread=0.05):
 
 def _moved(cell, by, noise, random):
     moved = None if cell.resamples is None else cell.resamples + random.normal(by, noise, len(cell.resamples))
+    moved = moved if moved is None else moved.astype(np.float32)
     per_class = {name: float(np.clip(value + by, 0, 1)) for name, value in cell.per_class.items()}
     return replace(cell, value=cell.value + by, resamples=moved, per_class=per_class)
 
