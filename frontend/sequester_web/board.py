@@ -9,9 +9,10 @@ from sequester.challenges import service as challenges
 from sequester.infra.http import API, Db
 from sequester.leaderboards import service as leaderboards
 from sequester.leaderboards import tables
+from sequester.leaderboards.details import details
 from sequester.leaderboards.history import history
 from sequester.leaderboards.moves import moves
-from sequester.leaderboards.views import History
+from sequester.leaderboards.schemas import History
 from sequester.spec.metrics import lower_is_better
 from sequester.submissions import visibility
 from sequester.submissions.api import ThePhase
@@ -31,17 +32,17 @@ def board_page(
         return "?" + urlencode(choice.model_copy(update={"page": 1} | changes).model_dump(exclude_defaults=True))
 
     allowed = visibility.sight(viewer, phase)
-    whole = leaderboards.board(db, viewer, phase)
-    board = leaderboards.board(db, viewer, phase, choice.outside_data) if choice.outside_data else whole
+    ready = leaderboards.ready(db, viewer, phase, choice.outside_data)
     shown: dict[str, Any]
     if choice.view == "classes":
-        shown = {"grid": board_layout.grid(leaderboards.details_json(db, viewer, phase), choice)}
+        found = details(db, viewer, phase, find=choice.find, page=choice.page, size=board_layout.GRID_ROWS)
+        shown = {"grid": board_layout.grid(found, choice)}
     elif choice.view == "history":
         shown = {"charts": _charts(history(db, viewer, phase))}
     elif choice.view == "moves":
         shown = {"moves": moves(db, viewer, phase)}
     else:
-        shown = {"sheet": board_layout.sheet(board, choice)}
+        shown = {"sheet": board_layout.sheet(ready, choice)}
     return render(
         request,
         f"board/{'standings' if 'sheet' in shown else choice.view}.html",
@@ -49,8 +50,8 @@ def board_page(
         phase=phase,
         track=allowed.plan.track,
         phases=[other for other in challenges.phases(db, phase.challenge) if other.track == phase.track],
-        board=board,
-        is_split=any(row.external_data for row in whole.rows if row.team),
+        board=ready.board,
+        is_split=any(heading.external_data for heading in ready.rows.headings if heading.team),
         winners=leaderboards.winners(db, viewer, phase, choice.outside_data),
         details=allowed.details,
         api=f"{API}/challenges/{phase.challenge.slug}/tracks/{phase.track}/phases/{phase.name}",

@@ -1,19 +1,17 @@
 """Which rows and columns of a board one page shows."""
 
-import math
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
-import msgspec
+import numpy as np
 from pydantic import BaseModel, Field
 
-from sequester.leaderboards.schemas import ClassValues, Row
-from sequester.leaderboards.tables import Column, Table, cells_of, columns_of, tables_of
-from sequester.leaderboards.views import BoardView, OutsideData
+from sequester.leaderboards.rows import paged
+from sequester.leaderboards.schemas import ClassValues, LeaderboardDetails, OutsideData, Row, RowDetails
+from sequester.leaderboards.service import Ready
+from sequester.leaderboards.tables import Column, Table, cells_of, tables_of
 from sequester.scoring.published import Published, sign
 
-T = TypeVar("T")
 ROWS = 50
 GRID_ROWS = 20  # each has a line for every judge and a column for every class
 Word = Annotated[str, Field(max_length=300)]
@@ -54,79 +52,48 @@ class Sheet:
     pages: int
 
 
-def sheet(board: BoardView, choice: Choice) -> Sheet | None:
+def sheet(ready: Ready, choice: Choice) -> Sheet | None:
+    summaries, headings = ready.columns, ready.rows.headings
     tables = tables_of(
-        columns_of(board), ("metric", "collection") if choice.view == "judges" else ("judge", "collection")
+        list(summaries), ("metric", "collection") if choice.view == "judges" else ("judge", "collection")
     )
     if not tables:
         return None
     chosen = next((table for table in tables if table.title == choice.table), tables[0])
     columns = [column for column in chosen.columns if column.collection == choice.collection] or chosen.columns
-    lines = [Line(row, cells_of(board, row)) for row in board.rows]
-    scales = {column: _scale(lines, column) for column in columns}
-    lines = _sorted(lines, columns, choice)
-    teams, page, pages = _paged(
-        [line for line in lines if _is_sought(line.row.team, line.row.name, choice)], choice, ROWS
-    )
+
+    def lines(places: list[int]) -> list[Line]:
+        return [Line(row := ready.rows[at], cells_of(ready.board, row)) for at in places]
+
+    order = _order(ready, columns, choice)
+    found = [at for at in order if headings[at].team is not None and headings[at].matches(choice.find)]
+    teams, page, pages = paged(found, choice.page, ROWS)
     return Sheet(
         titles=[table.title for table in tables],
         title=chosen.title,
         collections=list(dict.fromkeys(column.collection for column in chosen.columns)),
         table=Table(columns),
-        teams=teams,
-        baselines=[line for line in lines if line.row.team is None],
-        ranking={column for line in lines for column, cell in line.cells.items() if cell.ranked},
-        valued=any(cell.value is not None for line in lines for at, cell in line.cells.items() if at in columns),
-        intervals=any(cell.interval for line in lines for cell in line.cells.values()),
-        scales=scales,
+        teams=lines(teams),
+        baselines=lines([at for at in order if headings[at].team is None]),
+        ranking={column for column, summary in summaries.items() if summary.ranks},
+        valued=not all(np.isnan(summaries[column].values).all() for column in columns),
+        intervals=any(summary.has_intervals for summary in summaries.values()),
+        scales={column: (summaries[column].lowest_gain, summaries[column].highest_gain) for column in columns},
         page=page,
         pages=pages,
     )
 
 
-def _is_sought(team: str | None, name: str, choice: Choice) -> bool:
-    return team is not None and choice.find.strip().casefold() in f"{team}\n{name}".casefold()
-
-
-def _sorted(lines: list[Line], columns: list[Column], choice: Choice) -> list[Line]:
-    """Best first unless reversed. Lines with no value stay last."""
-    column = next((column for column in columns if column.label() == choice.sort), None)
-    if column is None:
-        by_name = choice.sort == "team"
-        lines = sorted(lines, key=lambda line: (line.row.team or line.row.name).casefold()) if by_name else lines
-        return lines[::-1] if choice.reverse else lines
-    direction = sign(column.metric) * (1 if choice.reverse else -1)
-
-    def key(line: Line) -> float:
-        cell = line.cells.get(column)
-        return math.inf if cell is None or cell.value is None else direction * cell.value
-
-    return sorted(lines, key=key)
-
-
-def _scale(lines: Sequence[Line], column: Column) -> tuple[float, float]:
-    cells = [cell for line in lines if (cell := line.cells.get(column))]
-    ends = [0.0, *(end for cell in cells for end in cell.gain_interval or (cell.gain or 0.0,))]
-    return min(ends), max(ends)
-
-
-def _paged(rows: list[T], choice: Choice, size: int) -> tuple[list[T], int, int]:
-    pages = max(math.ceil(len(rows) / size), 1)
-    page = min(choice.page, pages)
-    return rows[(page - 1) * size : page * size], page, pages
-
-
-class _Entry(msgspec.Struct):
-    """A `RowDetails` whose cells are parsed only if it is on the page."""
-
-    team: str | None
-    name: str
-    unchanged: float | None
-    cells: msgspec.Raw
-
-
-class _Details(msgspec.Struct):
-    rows: list[_Entry]
+def _order(ready: Ready, columns: list[Column], choice: Choice) -> list[int]:
+    """The rows' places, best first unless reversed. Rows with no value stay last."""
+    if column := next((column for column in columns if column.label() == choice.sort), None):
+        direction = sign(column.metric) * (1 if choice.reverse else -1)
+        return list(np.argsort(direction * ready.columns[column].values, kind="stable").tolist())
+    headings = ready.rows.headings
+    order = list(range(len(headings)))
+    if choice.sort == "team":
+        order.sort(key=lambda at: (headings[at].team or headings[at].name).casefold())
+    return order[::-1] if choice.reverse else order
 
 
 @dataclass(frozen=True)
@@ -134,22 +101,18 @@ class Grid:
     titles: list[str]
     title: str
     classes: list[str]
-    entries: list[tuple[_Entry, list[ClassValues]]]  # each with a line for every judge
+    entries: list[tuple[RowDetails, list[ClassValues]]]  # each with a line for every judge
     page: int
     pages: int
 
 
-def grid(details: bytes, choice: Choice) -> Grid:
-    """Baselines come first, then teams in the order of the board."""
-    rows = msgspec.json.decode(details, type=_Details).rows
-    sought = [row for row in rows if row.team is None] + [row for row in rows if _is_sought(row.team, row.name, choice)]
-    shown, page, pages = _paged(sought, choice, GRID_ROWS)
-    parsed = [[c for c in msgspec.json.decode(row.cells, type=list[ClassValues]) if c.per_class] for row in shown]
-    titles = list(dict.fromkeys(_title(cell) for cells in parsed for cell in cells))
+def grid(details: LeaderboardDetails, choice: Choice) -> Grid:
+    by_class = [[cell for cell in row.cells if cell.per_class] for row in details.rows]
+    titles = list(dict.fromkeys(_title(cell) for cells in by_class for cell in cells))
     title = choice.table if choice.table in titles else next(iter(titles), "")
-    lines = [[cell for cell in cells if _title(cell) == title] for cells in parsed]
+    lines = [[cell for cell in cells if _title(cell) == title] for cells in by_class]
     classes = list(dict.fromkeys(name for cells in lines for cell in cells for name in cell.per_class))
-    return Grid(titles, title, classes, list(zip(shown, lines, strict=True)), page, pages)
+    return Grid(titles, title, classes, list(zip(details.rows, lines, strict=True)), details.page, details.pages)
 
 
 def _title(cell: ClassValues) -> str:

@@ -9,7 +9,7 @@ import pytest
 from sequester.errors import Refusal
 from sequester.leaderboards.anonymous import Shared
 from sequester.leaderboards.tables import Column, tables_of
-from tests.support.boards import path_of
+from tests.support.boards import crowded, path_of
 from tests.support.challenges import OTHER_BOX
 from tests.support.servers import eventually
 
@@ -89,6 +89,7 @@ def test_each_side_of_the_split_is_ranked_by_itself_and_has_its_own_winner(small
     assert ranks(outside_data="without") == [(1, "B", "plain"), (2, "A", "plain")]
     assert ranks(outside_data="with") == [(1, "A", "big")]
     best = read(small, outside_data="without")["rows"][0]
+    assert best["rank_range"][0] == 1
     assert (best["points"], best["cells"][0]["point"]) == ((4, True) if rule == "points" else (None, False))
 
     assert read(small, "/winners") == {"winner": None, "runner_up": None}
@@ -156,3 +157,18 @@ def test_a_small_board_is_one_table_and_a_wide_one_is_split():
     assert tables(["detr"], ["dark", "haze"], ["map"]) == [("detr · map", ["dark", "haze"])]
     assert tables([None], ["all"], ["map"]) == [("", ["map"])]
     assert tables("ab", "xy", "1234") == [(f"{j} · {c}", list("1234")) for j in "ab" for c in "xy"]
+
+
+def test_details_come_in_pages_and_the_command_shows_the_top_of_a_long_board(small):
+    team = crowded(small, 130)
+    board, last = read(small)["rows"], read(small, "/details", page=9)
+    assert (last["page"], last["pages"], len(last["rows"])) == (2, 2, 30)
+    details = team.leaderboard_details(small.detect)["rows"]
+    assert [(row["team"], row["name"]) for row in details] == [(row["team"], row["name"]) for row in board]
+    for shown, row in zip(details, board, strict=True):
+        assert shown["cells"][0]["per_class"]["cat"] == pytest.approx(row["cells"][0]["value"], abs=1e-4)
+    assert [row["name"] for row in read(small, "/details", find=" NET 128")["rows"]] == ["net 128"]
+
+    done = small.server.run("leaderboard", small.detect, "--top", 3)
+    assert "the first 3 of 130" in done.stderr
+    assert done.stdout.split("Not distinguishable")[0].count("Team ") == 3

@@ -8,9 +8,8 @@ import numpy as np
 import pytest
 
 from sequester.formats.statistics import describe
-from sequester.leaderboards.schemas import Row
+from sequester.leaderboards.schemas import Leaderboard, Row
 from sequester.leaderboards.tables import cells_of
-from sequester.leaderboards.views import BoardView
 from sequester.reports import drawing, figures, latex, spreadsheets, tables
 from sequester.reports.examples import difference_of
 from sequester.reports.parts import Chapter, Number, Section, Table
@@ -50,7 +49,7 @@ def simulated(skills):
         Row(s.rank, e.team, e.name, s.cells, s.rank_range, s.points, s.reference, s.indistinguishable, None, e.order)
         for e, s in standings
     ]
-    board = BoardView(sealed=False, pending=0, rows=rows, decimals=4, outputs="images")
+    board = Leaderboard(sealed=False, pending=0, rows=rows, decimals=4, outputs="images", part=None)
     measured = [{(c.judge, c.collection, c.metric): c for c in entry.cells} for entry, _ in standings]
     lines = [Line(row, cells_of(board, row), measured=own, curves=own) for row, own in zip(rows, measured, strict=True)]
     return Results(TRACK, board, lines, statistics=describe(truth))

@@ -202,3 +202,21 @@ def test_without_resamples_nothing_is_claimed():
         None,
         False,
     )
+
+
+def test_entries_kept_from_one_ranking_to_the_next_give_the_board_of_new_ones():
+    def entry(order, key, value):
+        team, _, name = key.rpartition("/")
+        cells = [Measured(*cell, value, 50, np.float32(value + independent(0.02)(key, 0))) for cell in THREE]
+        return Entry(f"{order}", team or None, name, order, cells)
+
+    rounds = [
+        [(1, "a/x", 0.5)],
+        [(1, "a/x", 0.5), (2, "identity", 0.4)],  # which gives it a gain
+        [(1, "a/x", 0.5), (2, "identity", 0.4), (3, "b/x", 0.6)],  # which takes its points
+        [(1, "a/x", 0.5), (4, "identity", 0.3), (3, "b/x", 0.6)],
+    ]
+    kept = {sent: entry(*sent) for each in rounds for sent in each}
+    for each, decimals in zip([*rounds, rounds[-1]], [4, 4, 4, 4, 2], strict=True):
+        track = TrackSpec(**PAPER, decimals=decimals)
+        assert rank([kept[sent] for sent in each], track) == rank([entry(*sent) for sent in each], track)

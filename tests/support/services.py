@@ -34,15 +34,20 @@ def program(name, package):
 
 
 def free_port():
-    """Below the ephemeral range, so that no outgoing connection takes it while the service is down."""
+    """Stays this process's own while its service is yet to start, or is down.
+
+    Outgoing connections use higher ports, and other test processes see the claim.
+    """
     while True:
-        port = 20_000 + secrets.randbelow(12_000)
-        with socket.socket() as probe:
-            try:
-                probe.bind(("127.0.0.1", port))
-            except OSError:
-                continue
-        return port
+        port, claim = 20_000 + secrets.randbelow(12_000), socket.socket(socket.AF_UNIX)
+        try:
+            claim.bind(f"\0sequester-port-{port}")
+            socket.create_server(("127.0.0.1", port)).close()
+        except OSError:
+            claim.close()
+        else:
+            claim.detach()
+            return port
 
 
 class Service:
@@ -162,7 +167,7 @@ class S3(Service):
         (self.folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
         self.ports = {"s3.port": self.port}
         for name in ("s3.port.grpc", *(f"{p}.port{g}" for p in ("master", "volume", "filer") for g in ("", ".grpc"))):
-            self.ports[name] = next(port for port in iter(free_port, None) if port not in self.ports.values())
+            self.ports[name] = free_port()
 
     def command(self):
         options = self.ports | {

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from sequester.leaderboards.schemas import Row
     from sequester.scoring.published import Published
 
+TOP = 500
+
 
 def leaderboard(
     phase: PhaseName,
@@ -19,6 +21,7 @@ def leaderboard(
     per_class: Annotated[bool, typer.Option("--per-class", help="Show each class, where that is allowed.")] = False,
     public: Annotated[bool, typer.Option("--public", help="Show the board as it is before the reveal.")] = False,
     moves: Annotated[bool, typer.Option("--moves", help="Show how ranks moved from public to private.")] = False,
+    top: Annotated[int, typer.Option(min=1, help="Show this many entries at most. --json has all.")] = TOP,
     as_json: Json = False,
 ) -> None:
     """Show a phase's standings."""
@@ -36,18 +39,27 @@ def leaderboard(
         lines = [[m["team"], m["public"], m["private"], f"{m['gained']:+}" if m["gained"] else None] for m in board]
         print_table(["team", "public rank", "private rank", "move"], lines)
     elif per_class:
-        _print_classes(board["rows"])
+        _print_classes(_top(board["rows"], top))
     else:
-        print_board(board, gains=gains)
+        print_board(board | {"rows": _top(board["rows"], top)}, gains=gains)
+
+
+def _top(rows: list[dict[str, Any]], count: int) -> list[dict[str, Any]]:
+    """Baselines always stay."""
+    left_out = set([at for at, row in enumerate(rows) if row["team"]][count:])
+    if left_out:
+        say(f"Showing the first {count:,} of {count + len(left_out):,} entries. --top sets how many.")
+    return [row for at, row in enumerate(rows) if at not in left_out]
 
 
 def print_board(answer: dict[str, Any], *, gains: bool = False) -> None:
     import msgspec
 
     from sequester.leaderboards import tables
-    from sequester.leaderboards.views import BoardView
+    from sequester.leaderboards.columns import summaries
+    from sequester.leaderboards.schemas import Leaderboard
 
-    board = msgspec.convert(answer, BoardView)
+    board = msgspec.convert(answer, Leaderboard)
     if board.sealed:
         say("These results are sealed. Only organizers see them before the reveal.")
     elif not board.rows:
@@ -66,7 +78,7 @@ def print_board(answer: dict[str, Any], *, gains: bool = False) -> None:
         return shown + ("*" if cell and cell.point else "")
 
     pointed = any(row.points is not None for row in board.rows)
-    for table in tables.tables_of(tables.columns_of(board)):
+    for table in tables.tables_of(list(summaries(board))):
         lines = []
         for row in board.rows:
             cells = tables.cells_of(board, row)

@@ -166,7 +166,9 @@ class Client(Connection):
         return list(self.get(f"{Place.of(phase).path}/commitments"))
 
     def leaderboard_details(self, phase: str) -> Json:
-        return dict(self.get(f"{Place.of(phase).path}/leaderboard/details"))
+        first = self.get(path := f"{Place.of(phase).path}/leaderboard/details")
+        pages = [first, *(self.get(path, page=page) for page in range(2, first["pages"] + 1))]
+        return {"rows": [row for page in pages for row in page["rows"]]}
 
     def download(self, challenge: str, dataset: str, target: Path) -> None:
         """Writes a released dataset as a zip."""

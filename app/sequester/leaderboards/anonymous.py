@@ -21,8 +21,8 @@ from sequester.infra.http import API
 from sequester.leaderboards import service as leaderboards
 from sequester.leaderboards.api import respond
 from sequester.leaderboards.models import Board
+from sequester.leaderboards.schemas import OutsideData
 from sequester.leaderboards.service import STAMP, Ready
-from sequester.leaderboards.views import OutsideData
 from sequester.teams.roles import identify
 
 T = TypeVar("T")

@@ -10,11 +10,11 @@ from sequester.challenges.api import PHASE
 from sequester.challenges.schemas import PhaseView, Reveal
 from sequester.infra.http import Db, Name, csv_download, in_transaction
 from sequester.leaderboards import service as leaderboards
+from sequester.leaderboards.details import details
 from sequester.leaderboards.history import history
 from sequester.leaderboards.moves import moves
-from sequester.leaderboards.schemas import LeaderboardDetails
-from sequester.leaderboards.tables import as_csv
-from sequester.leaderboards.views import BoardView, History, OutsideData, RankMove, Winners
+from sequester.leaderboards.schemas import History, Leaderboard, LeaderboardDetails, OutsideData, RankMove, Winners
+from sequester.leaderboards.spreadsheet import as_csv
 from sequester.submissions.api import ThePhase
 from sequester.teams.roles import Anyone, Organizing, identify
 
@@ -30,7 +30,7 @@ def respond(ready: leaderboards.Ready, asked: Headers) -> Response:
     return Response(ready.body, headers=headers, media_type="application/json")
 
 
-@router.get("/leaderboard", response_model=BoardView)
+@router.get("/leaderboard", response_model=Leaderboard)
 async def get_leaderboard(
     challenge: Name,
     track: Name,
@@ -54,8 +54,8 @@ async def get_leaderboard(
 def get_leaderboard_as_csv(
     viewer: Anyone, phase: ThePhase, db: Db, outside_data: Side = None, public: Public = False
 ) -> Response:
-    board = leaderboards.board(db, viewer, phase, outside_data, public=public)
-    return csv_download(as_csv(board), f"{phase.path.replace('/', '-')}.csv")
+    ready = leaderboards.ready(db, viewer, phase, outside_data, public=public)
+    return csv_download(as_csv(ready.board, list(ready.columns)), f"{phase.path.replace('/', '-')}.csv")
 
 
 @router.get("/leaderboard/winners")
@@ -73,10 +73,16 @@ def get_moves_from_public_to_private(viewer: Anyone, phase: ThePhase, db: Db) ->
     return moves(db, viewer, phase)
 
 
-@router.get("/leaderboard/details", response_model=LeaderboardDetails)
-def get_leaderboard_details(viewer: Anyone, phase: ThePhase, db: Db) -> Response:
+@router.get("/leaderboard/details")
+def get_leaderboard_details(
+    viewer: Anyone,
+    phase: ThePhase,
+    db: Db,
+    find: Annotated[str, Query(max_length=300, description="Part of a team's or an algorithm's name")] = "",
+    page: Annotated[int, Query(ge=1)] = 1,
+) -> LeaderboardDetails:
     """Each class's values and the unchanged share. They wait for the reveal unless the truth is released."""
-    return Response(leaderboards.details_json(db, viewer, phase), media_type="application/json")
+    return details(db, viewer, phase, find=find, page=page, size=100)
 
 
 @router.post("/reveal")

@@ -5,8 +5,8 @@ from sqlalchemy.orm import Session
 
 from sequester.challenges.models import Phase
 from sequester.leaderboards import service as leaderboards
-from sequester.leaderboards.views import Best, History
-from sequester.scoring.published import Key, sign
+from sequester.leaderboards.schemas import Best, History
+from sequester.scoring.published import Key, as_published, sign
 from sequester.submissions import visibility
 from sequester.submissions.entries import counts
 from sequester.submissions.models import Score, Status, Submission
@@ -29,9 +29,8 @@ def history(db: Session, viewer: Viewer, phase: Phase) -> list[History]:
 
 
 def _history(db: Session, viewer: Viewer, phase: Phase, score_key: str) -> list[History]:
-    board = leaderboards.board(db, viewer, phase)
-    rows = [row for row in board.rows if row.team]
-    found: dict[Key, list[Best]] = {(c.judge, c.collection, c.metric): [] for r in rows for c in r.cells if c.ranked}
+    ready = leaderboards.ready(db, viewer, phase)
+    found: dict[Key, list[Best]] = {column: [] for column, summary in ready.columns.items() if summary.ranks}
     scored = (
         select(Submission.created_at, Team.name, Submission.name, Score.cells)
         .join(Team, Team.id == Submission.team_id)
@@ -41,13 +40,12 @@ def _history(db: Session, viewer: Viewer, phase: Phase, score_key: str) -> list[
         .order_by(Submission.created_at, Submission.id)
     )
     if not phase.live:  # an entry that was replaced under the seal was never on the board
-        scored = scored.where(Submission.id.in_([row.submission for row in rows]))
+        scored = scored.where(Submission.id.in_([heading.submission for heading in ready.rows.headings]))
     for at, team, name, cells in db.execute(scored, execution_options={"yield_per": 1000}):
         for cell in cells:
             bests = found.get((cell["judge"], cell["collection"], cell["metric"]))
-            if bests is None or cell["value"] is None:
+            if bests is None or (value := as_published(cell["value"], ready.board.decimals)) is None:
                 continue
-            value = round(cell["value"], board.decimals) + 0.0
             if not bests or sign(cell["metric"]) * (value - bests[-1].value) > 0:
                 bests.append(Best(at, team, name, value))
     return [History(*key, bests) for key, bests in found.items() if bests]

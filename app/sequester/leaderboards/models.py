@@ -14,4 +14,6 @@ class Board(Table):
     version: Mapped[int]  # of the phase, when this was computed
     pending: Mapped[int]  # entries that are not yet scored under this plan
     rows: Mapped[bytes] = mapped_column(deferred=True)
-    details: Mapped[bytes] = mapped_column(deferred=True)
+    # The entries with and without outside data, each ranked among themselves. None where those are all of them.
+    rows_with: Mapped[bytes | None] = mapped_column(deferred=True)
+    rows_without: Mapped[bytes | None] = mapped_column(deferred=True)

@@ -5,8 +5,8 @@ from sqlalchemy.orm import Session
 from sequester.challenges.models import Phase
 from sequester.errors import Forbidden, NotFound
 from sequester.leaderboards import service as leaderboards
-from sequester.leaderboards.schemas import Row
-from sequester.leaderboards.views import RankMove
+from sequester.leaderboards.rows import Rows
+from sequester.leaderboards.schemas import RankMove
 from sequester.submissions import visibility
 from sequester.teams.roles import Viewer
 
@@ -17,7 +17,7 @@ def moves(db: Session, viewer: Viewer, phase: Phase) -> list[RankMove]:
         raise NotFound(f"{phase.path} has no private part, so it has one ranking only.")
     if visibility.sight(viewer, phase).partial:
         raise Forbidden("The private part's ranks wait for the reveal.")
-    public, private = (_ranks(leaderboards.board(db, viewer, phase, public=each).rows) for each in (True, False))
+    public, private = (_ranked(leaderboards.ready(db, viewer, phase, public=each).rows) for each in (True, False))
     found = []
     for team in private | public:
         before, after = public.get(team), private.get(team)
@@ -25,5 +25,5 @@ def moves(db: Session, viewer: Viewer, phase: Phase) -> list[RankMove]:
     return found
 
 
-def _ranks(rows: list[Row]) -> dict[str, int]:
-    return {row.team: row.rank for row in rows if row.team and row.rank}
+def _ranked(rows: Rows) -> dict[str, int]:
+    return {team: rank for team, rank in rows.ranks().items() if rank}

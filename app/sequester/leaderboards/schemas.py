@@ -1,6 +1,12 @@
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, TypeAlias
 
-from sequester.scoring.standings import Published
+from sequester.scoring.published import Published
+from sequester.scoring.split import Part
+
+OutsideData: TypeAlias = Literal["with", "without"]
 
 
 @dataclass(frozen=True)
@@ -21,7 +27,10 @@ class Row:
 class Leaderboard:
     sealed: bool
     pending: int  # entries that are being scored again, and so are not shown yet
-    rows: list[Row]
+    decimals: int
+    outputs: str  # "images" or "boxes"
+    part: Part | None  # where the dataset is split
+    rows: Sequence[Row]
 
 
 @dataclass(frozen=True)
@@ -43,3 +52,39 @@ class RowDetails:
 @dataclass(frozen=True)
 class LeaderboardDetails:
     rows: list[RowDetails]
+    page: int
+    pages: int
+
+
+@dataclass(frozen=True)
+class RankMove:
+    team: str
+    public: int | None
+    private: int | None
+    gained: int | None  # places, from public to private
+
+
+@dataclass(frozen=True)
+class Winners:
+    """Both are null until the phase has closed and all its entries are scored."""
+
+    winner: str | None
+    runner_up: str | None
+
+
+@dataclass(frozen=True)
+class Best:
+    at: datetime  # when it was submitted
+    team: str
+    name: str
+    value: float
+
+
+@dataclass(frozen=True)
+class History:
+    """Each entry that beat all before it in one cell."""
+
+    judge: str | None
+    collection: str
+    metric: str
+    bests: list[Best]

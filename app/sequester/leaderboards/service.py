@@ -2,20 +2,20 @@
 
 import hashlib
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import replace
+from functools import cached_property
 from typing import Any, TypeVar
 
 import msgspec
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from sequester.challenges.models import Phase
+from sequester.leaderboards.columns import Summary, summaries
 from sequester.leaderboards.models import Board
-from sequester.leaderboards.schemas import Row
-from sequester.leaderboards.views import BoardView, OutsideData, Winners
-from sequester.scoring.cells import Measured
-from sequester.scoring.standings import Entry, rank
+from sequester.leaderboards.rows import Rows
+from sequester.leaderboards.schemas import Leaderboard, OutsideData, Winners
+from sequester.leaderboards.tables import Column
 from sequester.submissions import visibility
 from sequester.submissions.entries import counts
 from sequester.submissions.models import FINAL, Submission
@@ -24,14 +24,25 @@ from sequester.teams.roles import Viewer
 T = TypeVar("T")
 # With the version of its board, these change whenever anything that is read of a phase does.
 STAMP = (Phase.id, Phase.current_id, Phase.version, Phase.live, Phase.revealed_at)
+SIDES = {"with": Board.rows_with, "without": Board.rows_without}
 
 _kept: dict[Hashable, tuple[Hashable, Any]] = {}
 
 
-@dataclass(frozen=True)
 class Ready:
-    body: bytes  # a `BoardView`
-    etag: str
+    """A board as it is served, and as the pages read it. Shared between requests."""
+
+    def __init__(self, phase: Phase, partial: bool, pending: int, rows: bytes) -> None:
+        track, part = phase.plan.track, (phase.plan.public if partial else phase.plan).part
+        board = Leaderboard(phase.sealed, pending, track.decimals, track.outputs, part, rows=[])
+        self.body = b"".join([msgspec.json.encode(board).removesuffix(b"[]}"), rows, b"}"])
+        self.etag = f'"{hashlib.sha256(self.body).hexdigest()[:32]}"'
+        self.rows = Rows(memoryview(self.body)[-len(rows) - 1 : -1])
+        self.board = replace(board, rows=self.rows)
+
+    @cached_property
+    def columns(self) -> dict[Column, Summary]:
+        return summaries(self.board)
 
 
 def kept(db: Session, phase: Phase, name: Hashable, make: Callable[[], T]) -> T:
@@ -58,59 +69,14 @@ def ready(
     allowed = visibility.sight(viewer, phase)
     partial = allowed.partial or (public and phase.plan.withholds)
     if not allowed.cells:
-        return _ready(phase, partial, 0, [])
+        return Ready(phase, partial, 0, b"[]")
     return kept(db, phase, (outside_data, partial), lambda: _load(db, phase, partial, outside_data))
 
 
 def _load(db: Session, phase: Phase, partial: bool, outside_data: OutsideData | None) -> Ready:
-    stored = db.execute(select(Board.pending, Board.rows).filter_by(plan_id=phase.current_id, partial=partial)).first()
-    pending, rows = stored or (0, b"[]")
-    if outside_data is None:
-        return _ready(phase, partial, pending, msgspec.Raw(rows))
-    declared = outside_data == "with"
-    side = [r for r in msgspec.json.decode(rows, type=list[Row]) if not r.team or bool(r.external_data) == declared]
-    return _ready(phase, partial, pending, _ranked_again(db, phase, side))
-
-
-def _ready(phase: Phase, partial: bool, pending: int, rows: list[Row] | msgspec.Raw) -> Ready:
-    track, part = phase.plan.track, (phase.plan.public if partial else phase.plan).part
-    about = {"sealed": phase.sealed, "pending": pending, "decimals": track.decimals, "outputs": track.outputs}
-    body = msgspec.json.encode(about | {"part": part, "rows": rows})
-    return Ready(body, f'"{hashlib.sha256(body).hexdigest()[:32]}"')
-
-
-def _ranked_again(db: Session, phase: Phase, rows: list[Row]) -> list[Row]:
-    """The rules compare published values, so those suffice. Rank ranges would need the resamples, and are left out."""
-    retries = select(Submission).where(Submission.phase_id == phase.id, Submission.original_id.is_not(None))
-    order = {each.id: each.order for each in db.scalars(retries)}
-    entries = [
-        Entry(
-            str(at),
-            row.team,
-            row.name,
-            order.get(row.submission, row.submission),
-            [Measured(cell.judge, cell.collection, cell.metric, cell.value, groups=0) for cell in row.cells],
-        )
-        for at, row in enumerate(rows)
-    ]
-    ranked = []
-    for standing in rank(entries, phase.plan.track):
-        row = rows[int(standing.key)]
-        cells = [replace(old, point=new.point) for old, new in zip(row.cells, standing.cells, strict=True)]
-        ranked.append(replace(row, rank=standing.rank, rank_range=None, points=standing.points, cells=cells))
-    return ranked
-
-
-def board(
-    db: Session, viewer: Viewer, phase: Phase, outside_data: OutsideData | None = None, *, public: bool = False
-) -> BoardView:
-    """Shared between requests: do not change it."""
-    return _decoded(ready(db, viewer, phase, outside_data, public=public).body)
-
-
-@lru_cache(maxsize=4)
-def _decoded(body: bytes) -> BoardView:
-    return msgspec.json.decode(body, type=BoardView)
+    rows = func.coalesce(SIDES[outside_data], Board.rows) if outside_data else Board.rows
+    stored = db.execute(select(Board.pending, rows).filter_by(plan_id=phase.current_id, partial=partial)).first()
+    return Ready(phase, partial, *stored or (0, b"[]"))
 
 
 def winners(db: Session, viewer: Viewer, phase: Phase, outside_data: OutsideData | None = None) -> Winners:
@@ -120,13 +86,8 @@ def winners(db: Session, viewer: Viewer, phase: Phase, outside_data: OutsideData
     )
     if phase.state != "closed" or db.scalar(unfinished.limit(1)) or _version(db, phase) != phase.version:
         return Winners(None, None)
-    shown = board(db, viewer, phase, outside_data)
-    teams = {row.rank: row.team for row in shown.rows if not shown.pending and shown.part != "public"}
+    shown = ready(db, viewer, phase, outside_data)
+    if shown.board.pending or shown.board.part == "public":
+        return Winners(None, None)
+    teams = {rank: team for team, rank in shown.rows.ranks().items()}
     return Winners(teams.get(1), teams.get(2))
-
-
-def details_json(db: Session, viewer: Viewer, phase: Phase) -> bytes:
-    """A `LeaderboardDetails`."""
-    visibility.require_details(viewer, phase)
-    partial = visibility.sight(viewer, phase).partial
-    return db.scalar(select(Board.details).filter_by(plan_id=phase.current_id, partial=partial)) or b'{"rows":[]}'

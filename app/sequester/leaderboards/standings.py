@@ -1,8 +1,7 @@
 """Computes a phase's standings when a score changes, and stores them."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 import msgspec
 from sqlalchemy import select
@@ -12,12 +11,15 @@ from sequester.challenges.models import Phase, StoredPlan
 from sequester.challenges.plan import Plan
 from sequester.infra.blobs import store
 from sequester.leaderboards.models import Board
-from sequester.leaderboards.schemas import ClassValues, LeaderboardDetails, Row, RowDetails
+from sequester.leaderboards.rows import Rows
+from sequester.leaderboards.schemas import Row
 from sequester.scoring.cells import Measured
-from sequester.scoring.standings import Entry, rank
+from sequester.scoring.standings import Entry, Known, rank
 from sequester.submissions import progress
 from sequester.submissions.entries import entries_of
 from sequester.submissions.models import FINAL, Score, Status, Submission
+
+KEPT_CELLS = 100_000  # of boards other than the one in hand. A cell with its resamples takes 5 kB
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,15 @@ class Computed:
     boards: list[Board]
     plan_id: int
     newly_scored: list[int]
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    cells: list[Measured]
+    known: Known = field(default_factory=dict)
+
+
+_loaded: dict[tuple[int, str], dict[str, _Loaded]] = {}  # by phase and score key, oldest first; then by blob
 
 
 def compute(db: Session, phase: Phase) -> Computed:
@@ -50,24 +61,43 @@ def publish(db: Session, phase: Phase, computed: Computed) -> None:
         progress.board_changed(db, phase)
 
 
-def rows_of(board: Board | None) -> list[Row]:
+def rows_of(board: Board | None) -> Rows:
     """As they are stored, with no cache between."""
-    return msgspec.json.decode(board.rows, type=list[Row]) if board else []
+    return Rows(board.rows if board else b"[]")
 
 
 def _board(db: Session, phase: Phase, stored: StoredPlan, plan: Plan, counted: list[Submission]) -> Board:
     submissions = {each.id: each for each in counted if not each.built_in or each.name in plan.track.all_baselines}
-    of_plan = select(Score).where(Score.submission_id.in_(submissions), Score.key == plan.score_key)
-    scores = {score.submission_id: score for score in db.scalars(of_plan)}
-    lines = {
-        entry.key: (entry, number)
-        for number, score in scores.items()
-        if score.measured
-        for entry in _lines(submissions[number], _measured(score.measured), plan)
-    }
-    rows, details = [], []
-    for standing in rank([entry for entry, _ in lines.values()], plan.track):
-        entry, number = lines[standing.key]
+    of_plan = select(Score.submission_id, Score.measured).filter_by(key=plan.score_key)
+    blobs = dict(db.execute(of_plan.where(Score.submission_id.in_(submissions))).tuples().all())
+    loaded = _load((phase.id, plan.score_key), [blob for blob in blobs.values() if blob])
+    lines = [
+        (entry, submissions[number])
+        for number, blob in blobs.items()
+        if blob
+        for entry in _entries(submissions[number], loaded[blob], plan)
+    ]
+
+    def side(declared: bool) -> bytes | None:
+        own = [(entry, each) for entry, each in lines if not entry.team or bool(each.external_data) == declared]
+        return _ranked(own, plan) if len(own) < len(lines) else None
+
+    return Board(
+        plan_id=stored.id,
+        partial=plan.score_key != stored.plan.score_key,
+        version=phase.version,
+        pending=len(submissions) - len(blobs),
+        rows=_ranked(lines, plan),
+        rows_with=side(True),
+        rows_without=side(False),
+    )
+
+
+def _ranked(lines: Sequence[tuple[Entry, Submission]], plan: Plan) -> bytes:
+    by_key = {entry.key: (entry, submission) for entry, submission in lines}
+    rows = []
+    for standing in rank([entry for entry, _ in lines], plan.track):
+        entry, submission = by_key[standing.key]
         rows.append(
             Row(
                 rank=standing.rank,
@@ -78,33 +108,32 @@ def _board(db: Session, phase: Phase, stored: StoredPlan, plan: Plan, counted: l
                 points=standing.points,
                 reference=standing.reference,
                 indistinguishable=standing.indistinguishable,
-                external_data=submissions[number].external_data,
-                submission=number,
+                external_data=submission.external_data,
+                submission=submission.id,
             )
         )
-        classes = [ClassValues(cell.judge, cell.collection, cell.metric, cell.per_class) for cell in entry.cells]
-        details.append(RowDetails(entry.team, entry.name, scores[number].unchanged, classes))
-    return Board(
-        plan_id=stored.id,
-        partial=plan.score_key != stored.plan.score_key,
-        version=phase.version,
-        pending=len(submissions) - len(scores),
-        rows=msgspec.json.encode(rows),
-        details=msgspec.json.encode(LeaderboardDetails(details)),
-    )
+    return msgspec.json.encode(rows)
 
 
-@lru_cache(maxsize=3000)
-def _measured(blob: str) -> list[Measured]:
-    return store().load(blob, list[Measured])
+def _load(board: tuple[int, str], blobs: list[str]) -> dict[str, _Loaded]:
+    """A new score changes one entry of a board, so the others stay in memory."""
+    before = _loaded.pop(board, {})
+    while sum(len(each.cells) for other in _loaded.values() for each in other.values()) > KEPT_CELLS:
+        del _loaded[next(iter(_loaded))]
+
+    def read(blob: str) -> _Loaded:
+        return _Loaded([replace(cell, per_class={}) for cell in store().load(blob, list[Measured])])
+
+    _loaded[board] = {blob: before.get(blob) or read(blob) for blob in set(blobs)}
+    return _loaded[board]
 
 
-def _lines(submission: Submission, cells: list[Measured], plan: Plan) -> Iterator[Entry]:
+def _entries(submission: Submission, loaded: _Loaded, plan: Plan) -> Iterator[Entry]:
     """On a detector track a built-in baseline has a line for each judge that follows it."""
     team = submission.team.name if submission.team else None
     if not (submission.built_in and plan.track.outputs == "boxes"):
-        yield Entry(str(submission.id), team, submission.name, submission.order, cells)
+        yield Entry(str(submission.id), team, submission.name, submission.order, loaded.cells, loaded.known)
         return
     for judge in plan.track.baseline_judges:
-        own = [cell for cell in cells if cell.judge == judge]
+        own = [cell for cell in loaded.cells if cell.judge == judge]
         yield Entry(f"{submission.id}/{judge}", None, f"{submission.name}+{judge}", submission.order, own)

@@ -1,13 +1,11 @@
-"""Arranges a board's cells in tables, for the page, the terminal and CSV alike."""
+"""Arranges a board's cells in tables, for the page, the terminal and the report alike."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sequester.formats.spreadsheets import csv_bytes
-from sequester.leaderboards.schemas import Row
-from sequester.leaderboards.views import BoardView
-from sequester.scoring.standings import Published
+from sequester.leaderboards.schemas import Leaderboard, Row
+from sequester.scoring.published import Published
 from sequester.values import ALL
 
 WIDEST = 5  # columns of values in one table
@@ -43,15 +41,9 @@ class Table:
         return [part for part in Column._fields if len({getattr(c, part) for c in self.columns}) > 1] or ["metric"]
 
 
-def cells_of(board: BoardView, row: Row) -> dict[Column, Published]:
+def cells_of(board: Leaderboard, row: Row) -> dict[Column, Published]:
     """On a detector track a baseline's judge is part of its name, and its cells stand under the teams' own."""
     return {Column(c.judge if board.outputs == "images" else None, c.collection, c.metric): c for c in row.cells}
-
-
-def columns_of(board: BoardView) -> list[Column]:
-    """Those that rank come first."""
-    ranked = {column: cell.ranked for row in board.rows for column, cell in cells_of(board, row).items()}
-    return sorted(ranked, key=lambda column: not ranked[column])
 
 
 def tables_of(columns: list[Column], split_by: Sequence[str] = ("judge", "collection")) -> list[Table]:
@@ -68,31 +60,6 @@ def fixed(value: float | None, decimals: int, *, signed: bool = False) -> str:
     return "–" if value is None else f"{value:{'+' if signed and value else ''}.{decimals}f}"
 
 
-def doing_nothing(board: BoardView) -> str:
+def doing_nothing(board: Leaderboard) -> str:
     """What an `indistinguishable` entry cannot be told from."""
     return "doing nothing" if board.outputs == "images" else "the baseline"
-
-
-def as_csv(board: BoardView) -> bytes:
-    """A line for each entry."""
-    columns = columns_of(board)
-    lines: list[Sequence[object]] = [
-        ["rank", "best rank", "worst rank", "team", "name", "points", "outside data", "indistinguishable"]
-        + [
-            " ".join(filter(None, [*column, part]))
-            for column in columns
-            for part in ("", "low", "high", "gain", "gain low", "gain high")
-        ]
-    ]
-    for row in board.rows:
-        cells = cells_of(board, row)
-        about = [row.team, row.name, row.points, row.external_data, row.indistinguishable]
-        numbers = [number for column in columns for number in _numbers(cells.get(column))]
-        lines.append([row.rank, *(row.rank_range or (None, None)), *about, *numbers])
-    return csv_bytes(lines)
-
-
-def _numbers(cell: Published | None) -> list[float | None]:
-    if cell is None:
-        return [None] * 6
-    return [cell.value, *(cell.interval or (None, None)), cell.gain, *(cell.gain_interval or (None, None))]

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from pydantic_core import to_json
 
 from sequester.infra.database import now
-from sequester.leaderboards.tables import as_csv
+from sequester.leaderboards.spreadsheet import as_csv
 from sequester.reports import drawing, figures, latex, spreadsheets, tables
 from sequester.reports.examples import examples
 from sequester.reports.gathering import Gathered
@@ -82,7 +82,7 @@ def _files(chapter: Chapter, results: Results | None) -> Iterator[tuple[str, byt
     if results and results.commitments:
         yield "commitments.json", to_json(results.commitments, indent=2)
     if results and results.lines:
-        yield "tables/all-cells.csv", as_csv(results.board)
+        yield "tables/all-cells.csv", as_csv(results.board, results.keys)
     if results and any(cell.per_class for line in results.lines for cell in line.measured.values()):
         yield "tables/all-classes.csv", spreadsheets.classes_file(results)
     for part in (part for section in chapter.sections for part in section.parts):

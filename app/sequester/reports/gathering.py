@@ -15,8 +15,8 @@ from sequester.formats.statistics import describe
 from sequester.infra.blobs import store
 from sequester.leaderboards import service as leaderboards
 from sequester.leaderboards.moves import moves
+from sequester.leaderboards.schemas import Winners
 from sequester.leaderboards.tables import cells_of
-from sequester.leaderboards.views import Winners
 from sequester.reports.results import Line, Results
 from sequester.scoring.cells import Measured
 from sequester.scoring.published import Key
@@ -73,7 +73,7 @@ def _phase(db: Session, phase: Phase, secret: str | None, confidential: bool, im
     if not allowed.cells or (withheld and phase.state == "upcoming"):
         return Gathered(phase, secret, notes=[f"Its results are left out, as {secret}."])
 
-    board = leaderboards.board(db, viewer, phase)
+    board = leaderboards.ready(db, viewer, phase).board
     lines = [Line(row, cells_of(board, row)) for row in board.rows]
     described = select(Submission.id, Submission.description).filter_by(phase_id=phase.id)
     descriptions = dict(db.execute(described.where(Submission.description != "")).tuples().all())
@@ -83,7 +83,7 @@ def _phase(db: Session, phase: Phase, secret: str | None, confidential: bool, im
     if allowed.plan.part == "private":
         results.moves = moves(db, viewer, phase)
     if len({bool(row.external_data) for row in board.rows if row.team}) == 2:
-        results.sides = {side: leaderboards.board(db, viewer, phase, side) for side in ("without", "with")}
+        results.sides = {side: leaderboards.ready(db, viewer, phase, side).board for side in ("without", "with")}
     if board.pending:
         notes.append(f"{board.pending} of its entries are being scored again, and are left out.")
     if withheld:

@@ -5,9 +5,9 @@ from functools import cached_property
 
 from sequester.commitments.schemas import CommitmentView
 from sequester.formats.statistics import Statistics
-from sequester.leaderboards.schemas import Row
-from sequester.leaderboards.tables import Column, columns_of
-from sequester.leaderboards.views import BoardView, RankMove
+from sequester.leaderboards.columns import summaries
+from sequester.leaderboards.schemas import Leaderboard, RankMove, Row
+from sequester.leaderboards.tables import Column
 from sequester.scoring.cells import Measured
 from sequester.scoring.published import Key, Published
 from sequester.spec.metrics import task_of
@@ -43,9 +43,9 @@ class Line:
 @dataclass
 class Results:
     track: TrackSpec
-    board: BoardView
+    board: Leaderboard
     lines: list[Line]
-    sides: dict[str, BoardView] = field(default_factory=dict)  # ranked apart, "with" and "without" outside data
+    sides: dict[str, Leaderboard] = field(default_factory=dict)  # ranked apart, "with" and "without" outside data
     moves: list[RankMove] = field(default_factory=list)  # only where the private part may be seen
     commitments: list[CommitmentView] = field(default_factory=list)
     statistics: Statistics | None = None  # none where details are withheld
@@ -54,7 +54,7 @@ class Results:
 
     @cached_property
     def keys(self) -> list[Column]:
-        return columns_of(self.board)
+        return list(summaries(self.board))
 
     @cached_property
     def reference(self) -> Line | None:

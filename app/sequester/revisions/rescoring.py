@@ -67,7 +67,7 @@ def view(db: Session, challenge: Challenge, revision: Revision) -> RevisionView:
         if lacking := max(now.pending, then.pending) if now and then else 1:
             pending += lacking
             continue
-        before, after = _ranks(now), _ranks(then)
+        before, after = standings.rows_of(now).ranks(), standings.rows_of(then).ranks()
         moved = [team for team in after | before if before.get(team) != after.get(team)]
         moves += [Move(phase=phase.path, team=team, before=before.get(team), after=after.get(team)) for team in moved]
     return RevisionView(
@@ -80,7 +80,3 @@ def view(db: Session, challenge: Challenge, revision: Revision) -> RevisionView:
         pending=pending,
         moves=moves,
     )
-
-
-def _ranks(board: Board | None) -> dict[str, int | None]:
-    return {row.team: row.rank for row in standings.rows_of(board) if row.team}

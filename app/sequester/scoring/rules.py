@@ -38,8 +38,8 @@ def award(cells: Iterable[tuple[Floats, Floats]], team: Ints, track: TrackSpec) 
     won, total = [], np.zeros(1)
     for values, baseline in cells:
         aside = values <= baseline if track.must_beat_baseline else values == baseline
-        running = np.where(aside, np.nan, values)
-        won.append(running == np.fmax.reduce(running, axis=1, keepdims=True))
+        best = np.fmax.reduce(values, axis=1, keepdims=True, where=~aside, initial=np.nan)
+        won.append(values == best)
         total = total + values
     merge = np.add if track.points_per == "algorithm" else np.maximum
     return Points(won, np.sum([_by_team(merge, cell.astype(np.int16), team) for cell in won], axis=0), total)
@@ -51,6 +51,11 @@ def ranks_by_points(points: Points, team: Ints) -> Ints:
 
 
 def _by_team(merge: np.ufunc, values: Ints, team: Ints) -> Ints:
+    """Takes every team's first entry, then every second one, and so on."""
     order = np.argsort(team, kind="stable")
-    first = team[order].searchsorted(np.arange(team.max() + 1))
-    return np.asarray(merge.reduceat(values.take(order, axis=1), first, axis=1, dtype=values.dtype))
+    first, counts = team[order].searchsorted(np.arange(team.max() + 1)), np.bincount(team)
+    merged = values.T[order[first]]
+    for turn in range(1, counts.max()):
+        more = np.flatnonzero(counts > turn)
+        merged[more] = merge(merged[more], values.T[order[first[more] + turn]])
+    return merged.T

@@ -1,7 +1,8 @@
 """Cells in, a board out."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from sequester.spec.baselines import IDENTITY
 from sequester.spec.tracks import TrackSpec
 from sequester.values import ALL, Floats, Ints
 
-__all__ = ["Entry", "Published", "Standing", "rank"]
+Known: TypeAlias = dict[Hashable, tuple[list[Published], bool | None]]
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Entry:
     name: str
     order: int  # of submission
     cells: list[Measured]
+    # Its cells as they were published. Pass it again while no entry's key comes to mean other cells.
+    known: Known = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -67,8 +70,12 @@ def rank(entries: Sequence[Entry], track: TrackSpec) -> list[Standing]:
     standings = []
     for place in places:
         is_reference = place.row is reference
-        baseline = reference.cells if reference and not is_reference else {}
-        cells, indistinguishable = publish(place.row.cells, baseline, board.ranking, place.won, track.decimals)
+        against, baseline = (reference.entry.key, reference.cells) if reference and not is_reference else (None, {})
+        known = place.row.entry.known
+        setting = against, board.ranking, tuple(place.won), track.decimals
+        if setting not in known:
+            known[setting] = publish(place.row.cells, baseline, board.ranking, place.won, track.decimals)
+        cells, indistinguishable = known[setting]
         standings.append(
             Standing(
                 place.row.entry.key, place.rank, place.rank_range, place.points, is_reference, indistinguishable, cells
@@ -96,7 +103,7 @@ class _Board:
         separate = [key for key in ranking if key[1] != ALL] or ranking
         with_all = {(judge, metric) for judge, collection, metric in ranking if collection == ALL}
         pooled = [key for key in ranking if key[1] == ALL or (key[0], key[2]) not in with_all]
-        self.ranking = set(separate if track.rule == "points" else ranking)
+        self.ranking = frozenset(separate if track.rule == "points" else ranking)
         # A cell that nobody has a value for, such as a collection with no truth, decides nothing.
         self._separate, valued = ([key for key in some if self._has(rows, key)] for some in (separate, pooled))
         self._by_metric = [some for metric in track.metrics if (some := [key for key in valued if key[2] == metric])]
@@ -163,4 +170,5 @@ class _Board:
                 line[0] = value
                 if cell.resamples is not None:
                     line[1:] = cell.resamples[:resamples]
-        return np.ascontiguousarray(np.rint(values.T * (sign(key[2]) * 10**self._track.decimals)))
+        values *= sign(key[2]) * 10**self._track.decimals
+        return np.rint(values, out=values).T

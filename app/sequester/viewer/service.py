@@ -88,9 +88,8 @@ def _compare(db: Session, shown: Shown, judge: str | None) -> _Comparison:
 
 
 def _baseline(db: Session, shown: Shown, judge: str | None) -> tuple[str, judging.Judged] | None:
-    row = next(
-        (row for row in leaderboards.board(db, shown.viewer, shown.submission.phase).rows if row.reference), None
-    )
+    rows = leaderboards.ready(db, shown.viewer, shown.submission.phase).rows
+    row = next((rows[at] for at, heading in enumerate(rows.headings) if heading.reference), None)
     if row is None:
         return None
     submission = db.get_one(Submission, row.submission)

@@ -210,7 +210,8 @@ def upgrade() -> None:
         sa.Column("version", sa.Integer(), nullable=False),
         sa.Column("pending", sa.Integer(), nullable=False),
         sa.Column("rows", sa.LargeBinary(), nullable=False),
-        sa.Column("details", sa.LargeBinary(), nullable=False),
+        sa.Column("rows_with", sa.LargeBinary(), nullable=True),
+        sa.Column("rows_without", sa.LargeBinary(), nullable=True),
         sa.ForeignKeyConstraint(["plan_id"], ["plans.id"], name=op.f("fk_boards_plan_id")),
         sa.PrimaryKeyConstraint("plan_id", "partial", name=op.f("pk_boards")),
     )
