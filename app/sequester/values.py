@@ -14,7 +14,7 @@ Bools: TypeAlias = NDArray[np.bool_]
 ALL = "all"  # the collection of a dataset that names none, and of all collections pooled
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Picture:
     """A stored image file. `pixels` hashes what it decodes to, so that two encodings of one image are known as one."""
 
@@ -24,7 +24,7 @@ class Picture:
     height: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Item:
     name: str  # its path under the dataset's images, without the suffix
     width: int
@@ -100,7 +100,7 @@ class Dataset:
     warnings: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Detections:
     """One row a box, in the input image's pixels. The rows of one item keep the order in which they were written."""
 

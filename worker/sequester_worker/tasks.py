@@ -15,7 +15,6 @@ from sequester.infra import jobs
 from sequester.infra.database import insert_new, lock, transaction
 from sequester.leaderboards import standings
 from sequester.pinning import materialized
-from sequester.registry import service as registry
 from sequester.revisions import plans, rescoring
 from sequester.sources import samples
 from sequester.sources import service as sources
@@ -62,9 +61,7 @@ def _begin(work: Work, submission_id: int, plan_id: int, status: Status) -> tupl
 
 
 def _run(work: Work, submission: Submission, plan: Plan, dataset: Dataset) -> Result:
-    entrant = (
-        Container(registry.image_of(submission.image), submission.command) if submission.image else submission.name
-    )
+    entrant = Container(submission.image.image, submission.command) if submission.image else submission.name
     return pipeline.run(entrant, dataset, plan.dataset.classes, plan.track, work.bench, work.lost)
 
 

@@ -13,7 +13,6 @@ from sequester.infra.database import transaction
 from sequester.leaderboards import standings
 from sequester.leaderboards.models import Board
 from sequester.pinning import materialized
-from sequester.registry import service as registry
 from sequester.scoring.classes import renamed
 from sequester.scoring.fidelity import compare
 from sequester.scoring.published import Key
@@ -89,7 +88,7 @@ def _claim(db: Session, verification: Verification, bench: pipeline.Bench) -> _C
     evidence = records.evidence(db, submission, run, plan) if judged else {None: outputs}
     return _Claim(
         plan=plan,
-        entrant=Container(registry.image_of(image), submission.command) if image else submission.name,
+        entrant=Container(image.image, submission.command) if image else submission.name,
         run=run,
         outputs=outputs,
         evidence={judge: found for judge, found in evidence.items() if found and not isinstance(found, list)},

@@ -11,8 +11,8 @@ import msgspec
 from sequester.backups import blobs, records
 from sequester.errors import NotFound, Problems, Refusal
 from sequester.infra.blobs import store
-from sequester.infra.database import now
-from sequester.infra.schema import known_revisions, reached, revision_of
+from sequester.infra.database import now, reached
+from sequester.infra.schema import known_revisions, revision_of
 from sequester.infra.settings import settings
 from sequester.locks import locked
 from sequester.store import Store, file_hash, flush

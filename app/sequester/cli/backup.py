@@ -19,7 +19,8 @@ def migrate(home: Home = None) -> None:
     """Bring the database's schema up to date."""
     settle_in(home)
     from sequester.infra import migrate as migrations
-    from sequester.infra.schema import known_revisions, reached, revision_of
+    from sequester.infra.database import reached
+    from sequester.infra.schema import known_revisions, revision_of
 
     with reached() as connection:
         found, known = revision_of(connection), known_revisions(connection)

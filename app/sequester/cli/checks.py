@@ -15,7 +15,8 @@ from sequester.errors import Refusal, Unavailable
 from sequester.infra import mail, workers
 from sequester.infra.blobs import disk_is_low, free_disk, store
 from sequester.infra.broker import celery
-from sequester.infra.schema import known_revisions, reached, revision_of
+from sequester.infra.database import reached
+from sequester.infra.schema import known_revisions, revision_of
 from sequester.infra.settings import settings
 from sequester.store import Store
 from sequester_worker import gpus

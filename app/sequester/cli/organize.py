@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from sequester.cli.login import PhaseName, connect
-from sequester.cli.output import Json, print_json, print_table, say
+from sequester.cli.output import Json, print_json, print_table, say, tell
 from sequester.errors import Refusal
 
 moderate = typer.Typer(help="Retry, cancel, hide or disqualify, as an organizer.", no_args_is_help=True)
@@ -15,13 +15,6 @@ Reason = Annotated[str, typer.Option(help="The team reads it.")]
 OneSubmission = Annotated[int | None, typer.Option(metavar="ID")]
 WholeTeam = Annotated[str | None, typer.Option(metavar="NAME")]
 Moment = Annotated[str | None, typer.Option(help="As in 2027-03-01T23:59:59-12:00, or `none`.")]
-
-
-def tell(answer: object, message: str, as_json: bool) -> None:
-    if as_json:
-        print_json(answer)
-    else:
-        say(message)
 
 
 @moderate.command()

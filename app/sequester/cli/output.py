@@ -24,6 +24,13 @@ def print_json(value: object) -> None:
     print(json.dumps(value), flush=True)
 
 
+def tell(answer: object, message: str, as_json: bool) -> None:
+    if as_json:
+        print_json(answer)
+    else:
+        say(message)
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, stderr: bool = False) -> None:
     from rich import box
     from rich.console import Console

@@ -7,8 +7,8 @@ import typer
 
 from sequester.cli.accounts import print_token
 from sequester.cli.login import PhaseName, connect
-from sequester.cli.organize import Reason, tell
-from sequester.cli.output import Json, inert, print_json, print_table, say
+from sequester.cli.organize import Reason
+from sequester.cli.output import Json, inert, print_json, print_table, say, tell
 from sequester.errors import Refusal
 
 if TYPE_CHECKING:

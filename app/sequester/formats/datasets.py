@@ -9,7 +9,7 @@ import numpy as np
 from sequester.formats import charts, classes, grouping, references, truth_boxes, vatic
 from sequester.formats.findings import Findings, some
 from sequester.formats.importing import import_files
-from sequester.formats.sources import Source, find_sources
+from sequester.formats.stills import Still, find_stills
 from sequester.formats.superclasses import Superclasses
 from sequester.spec.datasets import DatasetSpec
 from sequester.store import Store
@@ -20,8 +20,8 @@ from sequester.values import Dataset, Floats, Item, Objects, Truth
 class Survey:
     truth: Truth
     warnings: list[str]
-    sources: list[Source]  # one for each item
-    references: list[Source]
+    stills: list[Still]  # one for each item
+    references: list[Still]
 
 
 def survey(spec: DatasetSpec) -> Survey:
@@ -34,12 +34,12 @@ def import_dataset(
 ) -> Dataset:
     found = survey(spec)
     findings = Findings()
-    kept = import_files(found.sources + found.references, store, progress, findings)
+    kept = import_files(found.stills + found.references, store, progress, findings)
     findings.stop_at_problems()
-    stated = {source.file: source.count for source in found.sources + found.references}
+    stated = {still.file: still.count for still in found.stills + found.references}
     if lengths := {file: len(frames) for file, frames in kept.items() if len(frames) != stated[file]}:
         found = _survey(spec, lengths)
-    pictures, clean = ([kept[one.file][one.frame or 0] for one in side] for side in (found.sources, found.references))
+    pictures, clean = ([kept[one.file][one.frame or 0] for one in side] for side in (found.stills, found.references))
     truth = replace(found.truth, items=grouping.join_copies(found.truth.items, pictures, findings))
     return Dataset(truth, pictures, clean or None, found.warnings + findings.warnings)
 
@@ -47,19 +47,19 @@ def import_dataset(
 def _survey(spec: DatasetSpec, lengths: Mapping[Path, int]) -> Survey:
     findings = Findings()
     _check_keys(spec, findings)
-    sources = find_sources(spec.images, lengths, findings)
+    stills = find_stills(spec.images, lengths, findings)
     if spec.truth is None:
-        truth = Truth(grouping.arrange(spec, sources, [], findings))
+        truth = Truth(grouping.arrange(spec, stills, [], findings))
     else:
         read = _with_boxes if spec.has_boxes else _with_tracks if spec.format == "vatic" else _with_classes
-        sources, truth = read(spec, spec.truth, sources, findings)
+        stills, truth = read(spec, spec.truth, stills, findings)
     if spec.charts:
         truth = replace(truth, charts=charts.read(spec.charts, truth.items, findings))
     clean = []
     if spec.reference:
-        clean = references.pair(sources, find_sources(spec.reference, lengths, findings), findings)
+        clean = references.pair(stills, find_stills(spec.reference, lengths, findings), findings)
     findings.stop_at_problems()
-    return Survey(truth, findings.warnings, sources, clean)
+    return Survey(truth, findings.warnings, stills, clean)
 
 
 def _check_keys(spec: DatasetSpec, findings: Findings) -> None:
@@ -79,10 +79,10 @@ def _check_keys(spec: DatasetSpec, findings: Findings) -> None:
 
 
 def _items(
-    spec: DatasetSpec, sources: list[Source], labelled: Collection[str], findings: Findings
-) -> tuple[list[Source], list[Item]]:
-    missing = [source for source in sources if source.name not in labelled]
-    files = list(dict.fromkeys(source.where if source.frame is None else source.folder for source in missing))
+    spec: DatasetSpec, stills: list[Still], labelled: Collection[str], findings: Findings
+) -> tuple[list[Still], list[Item]]:
+    missing = [still for still in stills if still.name not in labelled]
+    files = list(dict.fromkeys(still.where if still.frame is None else still.folder for still in missing))
     # By YOLO's own rule, an image with no file shows nothing.
     unlabelled = spec.unlabelled or ("empty" if spec.format == "yolo" else None)
     if missing and unlabelled:
@@ -94,49 +94,45 @@ def _items(
             f'Images with no labels: {some(files)}. Label them, or set unlabelled = "skip" to leave them out{empty}.'
         )
     if unlabelled != "skip":
-        return sources, grouping.arrange(spec, sources, [], findings)
-    sources = [source for source in sources if source.name in labelled]
-    return sources, grouping.arrange(spec, sources, [source.name for source in missing], findings)
+        return stills, grouping.arrange(spec, stills, [], findings)
+    stills = [still for still in stills if still.name in labelled]
+    return stills, grouping.arrange(spec, stills, [still.name for still in missing], findings)
 
 
-def _with_boxes(spec: DatasetSpec, root: Path, sources: list[Source], findings: Findings) -> tuple[list[Source], Truth]:
+def _with_boxes(spec: DatasetSpec, root: Path, stills: list[Still], findings: Findings) -> tuple[list[Still], Truth]:
     labels = truth_boxes.read_labels(spec.format, root, spec.class_names, findings)
-    paired = truth_boxes.pair(labels, [source.name for source in sources], findings)
-    sources, items = _items(spec, sources, paired, findings)
-    boxes = truth_boxes.gather(labels, paired, sources, spec.boxes_drawn, findings)
+    paired = truth_boxes.pair(labels, [still.name for still in stills], findings)
+    stills, items = _items(spec, stills, paired, findings)
+    boxes = truth_boxes.gather(labels, paired, stills, spec.boxes_drawn, findings)
     published = {str(number): name for number, name in enumerate(boxes.classes, 1)}
     if labels.category_ids and labels.category_ids != published:
         findings.warnings.append(
             f"Teams' results number the classes from 1 to {len(published)}, as the track lists them, "
             f"which is not how {root.name} numbers its categories."
         )
-    return sources, Truth(items, boxes)
+    return stills, Truth(items, boxes)
 
 
-def _with_classes(
-    spec: DatasetSpec, file: Path, sources: list[Source], findings: Findings
-) -> tuple[list[Source], Truth]:
+def _with_classes(spec: DatasetSpec, file: Path, stills: list[Still], findings: Findings) -> tuple[list[Still], Truth]:
     superclasses = Superclasses(spec.superclasses, findings)
-    labels = classes.read(file, [source.name for source in sources], superclasses, findings)
-    sources, items = _items(spec, sources, labels, findings)
+    labels = classes.read(file, [still.name for still in stills], superclasses, findings)
+    stills, items = _items(spec, stills, labels, findings)
     rows = [
         (place, label, (item.sequence or item.name, label))
         for place, item in enumerate(items)
         if (label := labels.get(item.name))
     ]
-    return sources, Truth(items, objects=_objects(rows, None, superclasses))
+    return stills, Truth(items, objects=_objects(rows, None, superclasses))
 
 
-def _with_tracks(
-    spec: DatasetSpec, root: Path, sources: list[Source], findings: Findings
-) -> tuple[list[Source], Truth]:
+def _with_tracks(spec: DatasetSpec, root: Path, stills: list[Still], findings: Findings) -> tuple[list[Still], Truth]:
     superclasses = Superclasses(spec.superclasses, findings)
-    crops, labelled = vatic.read(root, sources, superclasses, findings)
-    sources, items = _items(spec, sources, labelled, findings)
+    crops, labelled = vatic.read(root, stills, superclasses, findings)
+    stills, items = _items(spec, stills, labelled, findings)
     places = {item.name: place for place, item in enumerate(items)}
     crops.sort(key=lambda crop: (places[crop.image], crop.track))
     rows = [(places[crop.image], crop.label, crop.track) for crop in crops]
-    return sources, Truth(items, objects=_objects(rows, np.array([crop.xyxy for crop in crops]), superclasses))
+    return stills, Truth(items, objects=_objects(rows, np.array([crop.xyxy for crop in crops]), superclasses))
 
 
 def _objects(rows: Sequence[tuple[int, str, object]], xyxy: Floats | None, superclasses: Superclasses) -> Objects:

@@ -10,7 +10,7 @@ from sequester.formats import text
 from sequester.formats.findings import Findings, quoted, some
 from sequester.formats.folders import natural
 from sequester.formats.names import ImageNames, name_key
-from sequester.formats.sources import Source
+from sequester.formats.stills import Still
 from sequester.spec.datasets import DatasetSpec
 from sequester.values import ALL, Item, Picture
 
@@ -19,23 +19,23 @@ NAME_HEADINGS = ("image", "name")
 Places = dict[str, str]  # by kind
 
 
-def arrange(spec: DatasetSpec, sources: Sequence[Source], left_out: Sequence[str], findings: Findings) -> list[Item]:
+def arrange(spec: DatasetSpec, stills: Sequence[Still], left_out: Sequence[str], findings: Findings) -> list[Item]:
     """The table overrules the folders, and its row for an image overrules that for the image's folder."""
-    names = [source.name for source in sources]
+    names = [still.name for still in stills]
     table = _read_table(spec.table, [*names, *left_out], findings) if spec.table else None
     items, shallow, unlisted = [], [], []
-    for source in sources:
-        places = _from_folders(spec, source)
-        if len(spec.folders) > source.name.count("/"):
-            shallow.append(source.name)
+    for still in stills:
+        places = _from_folders(spec, still)
+        if len(spec.folders) > still.name.count("/"):
+            shallow.append(still.name)
         if table:
-            rows = [table[path] for path in _ancestry(source.name) if path in table]
+            rows = [table[path] for path in _ancestry(still.name) if path in table]
             places |= {kind: value for row in rows for kind, value in row.items()}
             if not rows:
-                unlisted.append(source.name)
+                unlisted.append(still.name)
         sequence = places.get("sequence")
-        group = places.get("group", sequence or source.name)
-        items.append(Item(source.name, *source.shape.size, group, places.get("collection", ALL), sequence))
+        group = places.get("group", sequence or still.name)
+        items.append(Item(still.name, *still.shape.size, group, places.get("collection", ALL), sequence))
     if shallow:
         findings.problems.append(f"`folders` names {len(spec.folders)} levels, but these lie higher: {some(shallow)}.")
     if spec.table and unlisted:
@@ -56,11 +56,11 @@ def _ancestry(name: str) -> list[str]:
     return ["/".join(parts[:end]) for end in range(1, len(parts) + 1)]
 
 
-def _from_folders(spec: DatasetSpec, source: Source) -> Places:
+def _from_folders(spec: DatasetSpec, still: Still) -> Places:
     places: Places = {}
-    if source.frame is not None or spec.format == "vatic":
-        places["sequence"] = source.folder or spec.images.name
-    for level, path in zip(spec.folders, _ancestry(source.name)[:-1], strict=False):
+    if still.frame is not None or spec.format == "vatic":
+        places["sequence"] = still.folder or spec.images.name
+    for level, path in zip(spec.folders, _ancestry(still.name)[:-1], strict=False):
         places[level] = path.rpartition("/")[2] if level == "collection" else path
     return places
 

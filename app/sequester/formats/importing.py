@@ -13,7 +13,7 @@ from typing import NamedTuple
 from sequester.formats import pictures, videos
 from sequester.formats.findings import Findings
 from sequester.formats.orientation import upright_pixels
-from sequester.formats.sources import Source
+from sequester.formats.stills import Still
 from sequester.packing import pack, unpack
 from sequester.store import Batch, Store
 from sequester.values import Picture
@@ -57,43 +57,43 @@ class Memos:
 
 
 class Task(NamedTuple):
-    source: Source
+    still: Still
     key: str
     make: Callable[[], Picture]
 
 
 def import_files(
-    sources: Sequence[Source], store: Store, progress: Callable[[int, int], None], findings: Findings
+    stills: Sequence[Still], store: Store, progress: Callable[[int, int], None], findings: Findings
 ) -> dict[Path, list[Picture]]:
     """The picture of each image file, and all the frames of each video file."""
-    by_file = {source.file: source for source in sources}  # of a video, its last frame
-    total = sum(source.count for source in by_file.values())
+    by_file = {still.file: still for still in stills}  # of a video, its last frame
+    total = sum(still.count for still in by_file.values())
     progress(0, total)
     hashes = {file: store.hash_of(file) for file in by_file}
     with closing(Memos(store)) as memos, Batch(store) as batch, ThreadPoolExecutor(THREADS) as pool:
         known = memos.recall(set(hashes.values()))
         kept = {file: known.get(digest, []) for file, digest in hashes.items()}
-        new = [source for file, source in by_file.items() if not kept[file]]
-        recalled = total - sum(source.count for source in new)
-        tasks = (task for source in new for task in _tasks(source, hashes[source.file], memos, batch))
+        new = [still for file, still in by_file.items() if not kept[file]]
+        recalled = total - sum(still.count for still in new)
+        tasks = (task for still in new for task in _tasks(still, hashes[still.file], memos, batch))
         for done, (task, future) in enumerate(_in_order(tasks, pool), recalled + 1):
-            with findings.at(task.source.where):
-                kept[task.source.file].append(picture := future.result())
+            with findings.at(task.still.where):
+                kept[task.still.file].append(picture := future.result())
                 memos.note(task.key, [picture])
             progress(min(done, total), total)
-        for video in (source.file for source in new if source.frame is not None):
+        for video in (still.file for still in new if still.frame is not None):
             memos.note(hashes[video], kept[video])
     return kept
 
 
-def _tasks(source: Source, digest: str, memos: Memos, batch: Batch) -> Iterator[Task]:
-    if source.frame is None:
-        yield Task(source, digest, lambda: pictures.keep(upright_pixels(source.file, source.shape), batch))
+def _tasks(still: Still, digest: str, memos: Memos, batch: Batch) -> Iterator[Task]:
+    if still.frame is None:
+        yield Task(still, digest, lambda: pictures.keep(upright_pixels(still.file, still.shape), batch))
         return
-    known = memos.recall(f"{digest}-{frame}" for frame in range(source.count))
-    for frame, pixels in enumerate(videos.frames(source.file)):
+    known = memos.recall(f"{digest}-{frame}" for frame in range(still.count))
+    for frame, pixels in enumerate(videos.frames(still.file)):
         key = f"{digest}-{frame}"
-        yield Task(source, key, known[key].pop if key in known else partial(pictures.keep, pixels, batch))
+        yield Task(still, key, known[key].pop if key in known else partial(pictures.keep, pixels, batch))
 
 
 def _in_order(tasks: Iterator[Task], pool: ThreadPoolExecutor) -> Iterator[tuple[Task, Future[Picture]]]:

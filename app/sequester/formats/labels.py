@@ -7,7 +7,7 @@ from pathlib import Path
 from sequester.formats.findings import Findings
 from sequester.formats.folders import files, split_suffix
 from sequester.formats.geometry import Layout
-from sequester.formats.sources import place
+from sequester.formats.stills import place
 from sequester.values import Floats
 
 NOT_LABELS = ("classes.txt", "readme.txt")

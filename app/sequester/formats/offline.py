@@ -9,7 +9,7 @@ from sequester.formats.findings import Findings, some
 from sequester.formats.geometry import Layout
 from sequester.formats.names import bare
 from sequester.formats.predictions import read_predictions
-from sequester.formats.sources import UNKNOWN, Source, find_sources
+from sequester.formats.stills import UNKNOWN, Still, find_stills
 from sequester.spec.datasets import Format
 from sequester.values import Detections, Item, Truth
 
@@ -31,13 +31,13 @@ def read_pair(
     findings = Findings()
     labels = truth_boxes.read_labels(format, truth, class_names, findings, layout)
     if images:
-        sources = find_sources(images, {}, findings)
+        stills = find_stills(images, {}, findings)
     else:
         named = {bare(image.name): image.where for image in labels.images}
-        sources = [Source(name, named[name], truth, UNKNOWN) for name in sorted(named)]
-    names = [source.name for source in sources]
+        stills = [Still(name, named[name], truth, UNKNOWN) for name in sorted(named)]
+    names = [still.name for still in stills]
     paired = truth_boxes.pair(labels, names, findings)
-    boxes = truth_boxes.gather(labels, paired, sources, None, findings)
+    boxes = truth_boxes.gather(labels, paired, stills, None, findings)
     findings.stop_at_problems()
     if unlabelled := [name for name in names if name not in paired]:
         findings.warnings.append(f"Images with no labels, taken to show no object: {some(unlabelled)}.")
@@ -50,5 +50,5 @@ def read_pair(
         category_ids=labels.category_ids,
         class_advice="" if class_names else UNLISTED,
     )
-    items = [Item(source.name, *source.shape.size, source.name) for source in sources]
+    items = [Item(still.name, *still.shape.size, still.name) for still in stills]
     return Pair(Truth(items, boxes), detections, findings.warnings)

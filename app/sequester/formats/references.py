@@ -5,20 +5,20 @@ from collections.abc import Collection, Iterable, Sequence
 
 from sequester.errors import Refusal
 from sequester.formats.findings import Findings, some
-from sequester.formats.sources import UNKNOWN, Source
+from sequester.formats.stills import UNKNOWN, Still
 
 
-def pair(sources: Sequence[Source], references: Sequence[Source], findings: Findings) -> list[Source]:
+def pair(stills: Sequence[Still], references: Sequence[Still], findings: Findings) -> list[Still]:
     by_name = {reference.name: reference for reference in references}
-    chosen = choose((source.name for source in sources), by_name)
+    chosen = choose((still.name for still in stills), by_name)
     paired = []
-    for source in sources if references else ():
-        with findings.at(source.where):
-            if source.name not in chosen:
-                raise Refusal(f"It has no reference. Give it one of the same name, {source.name!r}.")
-            reference = by_name[chosen[source.name]]
-            if source.shape.size != reference.shape.size and UNKNOWN not in (source.shape, reference.shape):
-                sizes = [f"{one.shape.width}x{one.shape.height}" for one in (source, reference)]
+    for still in stills if references else ():
+        with findings.at(still.where):
+            if still.name not in chosen:
+                raise Refusal(f"It has no reference. Give it one of the same name, {still.name!r}.")
+            reference = by_name[chosen[still.name]]
+            if still.shape.size != reference.shape.size and UNKNOWN not in (still.shape, reference.shape):
+                sizes = [f"{one.shape.width}x{one.shape.height}" for one in (still, reference)]
                 raise Refusal(f"It is {sizes[0]}, and {reference.where} is {sizes[1]}. They must be of one size.")
             paired.append(reference)
     if unused := sorted({reference.where for reference in references} - {reference.where for reference in paired}):

@@ -15,7 +15,7 @@ from sequester.formats.geometry import Layout
 from sequester.formats.labels import LabelledImage, Labels, Sheet
 from sequester.formats.names import ClassNames, ImageNames, name_key
 from sequester.formats.orientation import Shape, upright_boxes
-from sequester.formats.sources import UNKNOWN, Source
+from sequester.formats.stills import UNKNOWN, Still
 from sequester.spec.datasets import Drawn, Format
 from sequester.values import Floats, TruthBoxes
 
@@ -77,27 +77,27 @@ def pair(labels: Labels, names: Sequence[str], findings: Findings) -> dict[str, 
 def gather(
     labels: Labels,
     paired: Mapping[str, LabelledImage],
-    sources: Sequence[Source],
+    stills: Sequence[Still],
     drawn: Drawn | None,
     findings: Findings,
 ) -> TruthBoxes:
     classes = ClassNames(labels.classes or [])
     sheets = [
-        (item, source, image.where, image.sheet)
-        for item, source in enumerate(sources)
-        if (image := paired.get(source.name)) and image.sheet
+        (item, still, image.where, image.sheet)
+        for item, still in enumerate(stills)
+        if (image := paired.get(still.name)) and image.sheet
     ]
-    stored = _drawn_as_stored([(source, sheet) for _, source, _, sheet in sheets], labels, drawn, findings)
+    stored = _drawn_as_stored([(still, sheet) for _, still, _, sheet in sheets], labels, drawn, findings)
     items: list[int] = []
     label: list[int] = []
     difficult: list[bool] = []
     area: list[float] = []
     xyxy: list[Floats] = [np.empty((0, 4))]
-    for item, source, where, sheet in sheets:
+    for item, still, where, sheet in sheets:
         for row, name in zip(sheet.rows, sheet.classes, strict=True):
             with findings.at(f"{where}, {row}"):
                 label.append(classes.find(name))
-        xyxy.append(_laid_on(source, sheet, where, labels, source.name in stored, findings))
+        xyxy.append(_laid_on(still, sheet, where, labels, still.name in stored, findings))
         items += [item] * len(sheet.rows)
         difficult += sheet.difficult or [False] * len(sheet.rows)
         area += sheet.area
@@ -111,28 +111,28 @@ def gather(
     )
 
 
-def _laid_on(source: Source, sheet: Sheet, where: str, labels: Labels, stored: bool, findings: Findings) -> Floats:
-    width, height = source.shape.stored_size if stored else source.shape.size
+def _laid_on(still: Still, sheet: Sheet, where: str, labels: Labels, stored: bool, findings: Findings) -> Floats:
+    width, height = still.shape.stored_size if stored else still.shape.size
     xyxy = sheet.xyxy * ((width, height) * 2) if labels.fractions else sheet.xyxy
     faults = dict(geometry.faults(xyxy, labels.layout))
-    if source.shape != UNKNOWN:
-        if sheet.size in (None, (width, height), source.shape.stored_size, source.shape.size):
+    if still.shape != UNKNOWN:
+        if sheet.size in (None, (width, height), still.shape.stored_size, still.shape.size):
             faults = dict(geometry.outside(xyxy, width, height)) | faults
         elif sheet.size and sheet.rows:
             findings.problems.append(
-                f"{where}: It is for an image of {sheet.size[0]}x{sheet.size[1]}, and {source.where} is "
+                f"{where}: It is for an image of {sheet.size[0]}x{sheet.size[1]}, and {still.where} is "
                 f"{width}x{height}. Use the image that was labelled, or correct the size if the boxes do fit."
             )
     findings.problems += [f"{where}, {sheet.rows[row]}: {fault}" for row, fault in sorted(faults.items())]
-    return upright_boxes(xyxy, source.shape) if stored else xyxy
+    return upright_boxes(xyxy, still.shape) if stored else xyxy
 
 
 def _drawn_as_stored(
-    sheets: Sequence[tuple[Source, Sheet]], labels: Labels, drawn: Drawn | None, findings: Findings
+    sheets: Sequence[tuple[Still, Sheet]], labels: Labels, drawn: Drawn | None, findings: Findings
 ) -> set[str]:
     """The photos whose boxes were drawn with the EXIF orientation ignored. Those that show it speak for the rest."""
-    turned = [(source, sheet) for source, sheet in sheets if source.shape.orientation != 1 and sheet.rows]
-    shown = {source.name: drawn or _how_drawn(source.shape, sheet, labels.fractions) for source, sheet in turned}
+    turned = [(still, sheet) for still, sheet in sheets if still.shape.orientation != 1 and sheet.rows]
+    shown = {still.name: drawn or _how_drawn(still.shape, sheet, labels.fractions) for still, sheet in turned}
     ways = set(shown.values()) - {None}
     unclear = some([name for name, way in shown.items() if way is None])
     if unclear and len(ways) == 2:

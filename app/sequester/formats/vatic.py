@@ -14,7 +14,7 @@ from sequester.formats.findings import Findings, quoted
 from sequester.formats.folders import natural
 from sequester.formats.labels import label_files
 from sequester.formats.names import ImageNames
-from sequester.formats.sources import UNKNOWN, Source
+from sequester.formats.stills import UNKNOWN, Still
 from sequester.formats.superclasses import Superclasses
 
 COLUMNS = 'track xmin ymin xmax ymax frame lost occluded generated "label"'
@@ -44,26 +44,26 @@ class Crop:
 
 
 def read(
-    root: Path, sources: Sequence[Source], superclasses: Superclasses, findings: Findings
+    root: Path, stills: Sequence[Still], superclasses: Superclasses, findings: Findings
 ) -> tuple[list[Crop], set[str]]:
     """The objects that are in view, and the images of all videos that have a file."""
-    videos: dict[str, list[Source]] = defaultdict(list)
-    for source in sorted(sources, key=lambda source: natural(source.name)):
-        videos[source.folder].append(source)
+    videos: dict[str, list[Still]] = defaultdict(list)
+    for still in sorted(stills, key=lambda still: natural(still.name)):
+        videos[still.folder].append(still)
     finder = ImageNames(list(videos), "video or folder of frames")
     found = label_files(root, text.SUFFIXES)
     before = len(findings.problems)
     crops: list[Crop] = []
     labelled: dict[str, str] = {}
-    for name, where, file in found if sources else ():
+    for name, where, file in found if stills else ():
         with findings.at(where):
             video = finder.names[0 if len(found) == len(videos) == 1 else finder.find(name)]
             if labelled.setdefault(video, where) != where:
                 raise Refusal(f"The video {video!r} already has labels in {labelled[video]}. Keep one set.")
             crops += _crops(_sightings(file, where, findings), videos[video], superclasses, where, findings)
-    if sources and not crops and len(findings.problems) == before:
+    if stills and not crops and len(findings.problems) == before:
         findings.problems.append(f"{root.name}: No row shows an object in view, so nothing can be scored.")
-    return crops, {source.name for video in labelled for source in videos[video]}
+    return crops, {still.name for video in labelled for still in videos[video]}
 
 
 def _sightings(file: Path, where: str, findings: Findings) -> list[Sighting]:
@@ -80,7 +80,7 @@ def _sightings(file: Path, where: str, findings: Findings) -> list[Sighting]:
 
 
 def _crops(
-    sightings: list[Sighting], frames: list[Source], superclasses: Superclasses, where: str, findings: Findings
+    sightings: list[Sighting], frames: list[Still], superclasses: Superclasses, where: str, findings: Findings
 ) -> list[Crop]:
     numbered = _numbered(frames, {sighting.frame for sighting in sightings})
     xyxy = np.array([sighting.xyxy for sighting in sightings]).reshape(-1, 4)
@@ -107,7 +107,7 @@ def _crops(
     return list(crops.values())
 
 
-def _numbered(frames: list[Source], labelled: set[int]) -> dict[int, Source]:
+def _numbered(frames: list[Still], labelled: set[int]) -> dict[int, Still]:
     """VATIC counts from 0. Files that are an excerpt of a video keep the numbers in their names."""
     endings = [re.search(r"(\d{1,9})\D*$", frame.name.rpartition("/")[2]) for frame in frames]
     by_name = {int(ending[1]): frame for ending, frame in zip(endings, frames, strict=True) if ending}

@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 from sqlalchemy import (
     JSON,
     URL,
+    Connection,
     DateTime,
     Engine,
     MetaData,
@@ -24,8 +25,10 @@ from sqlalchemy import (
     update,
 )
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 
+from sequester.errors import Unavailable
 from sequester.infra.settings import settings
 
 CONNECTIONS = 20
@@ -128,6 +131,20 @@ def patiently() -> Iterator[None]:
         yield
     finally:
         _patience.clear()
+
+
+@contextmanager
+def reached() -> Iterator[Connection]:
+    """A connection for a command, whose user should read why there is none."""
+    try:
+        connection = engine().connect()
+    except (ArgumentError, ValueError) as error:  # their text may hold the password
+        raise Unavailable("SEQUESTER_DATABASE_URL: write postgresql://USER:PASSWORD@HOST/DATABASE.") from error
+    except DBAPIError as error:
+        reason = str(error.orig).splitlines()[0]
+        raise Unavailable(f"Cannot open the database: {reason}. Start it, or check SEQUESTER_DATABASE_URL.") from error
+    with connection:
+        yield connection
 
 
 @contextmanager

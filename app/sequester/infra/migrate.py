@@ -5,10 +5,8 @@ import fcntl
 from alembic import command
 from alembic.config import Config
 from sqlalchemy import Connection, text
-from sqlalchemy.exc import OperationalError
 
-from sequester.errors import Unavailable
-from sequester.infra.database import engine
+from sequester.infra.database import engine, reached
 from sequester.infra.settings import settings
 
 
@@ -22,7 +20,7 @@ def migrate() -> None:
     """Safe to call from several processes at once. A migration is applied whole or not at all."""
     with (settings().folder() / "migrate.lock").open("w") as guard:
         fcntl.flock(guard, fcntl.LOCK_EX)
-        with _connect() as connection:
+        with reached() as connection:
             if engine().name == "sqlite":
                 # SQLite alters a table by copying it, and dropping the old one must not cascade.
                 connection.execute(text("PRAGMA foreign_keys = OFF"))
@@ -32,11 +30,3 @@ def migrate() -> None:
             command.upgrade(alembic_config(connection), "head")
             connection.commit()
             connection.invalidate()
-
-
-def _connect() -> Connection:
-    try:
-        return engine().connect()
-    except OperationalError as error:
-        said = str(error.orig).splitlines()[0]
-        raise Unavailable(f"Cannot open the database: {said}. Start it, or check SEQUESTER_DATABASE_URL.") from error

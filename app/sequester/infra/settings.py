@@ -7,6 +7,8 @@ from typing import Literal
 from pydantic import ByteSize, Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from sequester.spec.units import AnyBytes
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="SEQUESTER_", env_ignore_empty=True)
@@ -23,10 +25,10 @@ class Settings(BaseSettings):
     store_secret_key: SecretStr | None = None
     store_ambient_credentials: bool = False  # AWS_* variables, then the machine's own role
 
-    cache_budget: ByteSize = ByteSize(100 << 30)  # local copies of blobs in S3, for each home
-    images_budget: ByteSize = ByteSize(200 << 30)  # images in the engine, for each home
-    outputs_budget: ByteSize = ByteSize(200 << 30)  # outputs that no board needs
-    disk_reserve: ByteSize = ByteSize(2 << 30)
+    cache_budget: AnyBytes = ByteSize(100 << 30)  # local copies of blobs in S3, for each home
+    images_budget: AnyBytes = ByteSize(200 << 30)  # images in the engine, for each home
+    outputs_budget: AnyBytes = ByteSize(200 << 30)  # outputs that no board needs
+    disk_reserve: AnyBytes = ByteSize(2 << 30)
     clean_seconds: float = Field(3600, ge=1)
     grace_seconds: float = Field(86_400, ge=3600)  # longer than any job takes from storing a blob to naming it
 
@@ -35,7 +37,7 @@ class Settings(BaseSettings):
 
     lease_seconds: float = Field(30, ge=1)
     max_attempts: int = Field(4, ge=1)
-    max_upload: ByteSize = ByteSize(64 << 30)
+    max_upload: AnyBytes = ByteSize(64 << 30)
 
     def folder(self, name: str = "") -> Path:
         """A folder of the home. All of it is secret, so only its owner may enter."""

@@ -8,15 +8,16 @@ from pydantic_settings import BaseSettings
 
 from sequester.containers.image import LIMITS, ImageLimits
 from sequester.infra.settings import Settings
+from sequester.spec.units import AnyBytes
 
 
 class Limits(BaseSettings):
     model_config = Settings.model_config
 
-    max_image_size: ByteSize = ByteSize(LIMITS.size)
-    max_image_unpacked: ByteSize = ByteSize(LIMITS.unpacked)
+    max_image_size: AnyBytes = ByteSize(LIMITS.size)
+    max_image_unpacked: AnyBytes = ByteSize(LIMITS.unpacked)
     max_image_layers: int = Field(LIMITS.layers, ge=1, le=LIMITS.layers)
-    team_storage: ByteSize = ByteSize(200 << 30)
+    team_storage: AnyBytes = ByteSize(200 << 30)
     upload_hours: float = Field(24, gt=0)
 
     @property

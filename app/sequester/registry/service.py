@@ -132,10 +132,6 @@ def stored_image(db: Session, owner: str, reference: str) -> StoredImage:
     return stored
 
 
-def image_of(stored: StoredImage) -> Image:
-    return stored.image
-
-
 def image_view(stored: StoredImage) -> ImageView:
     tags = [tag.name for tag in stored.tags]
     return ImageView(digest=stored.digest, tags=tags, size=stored.image.size, created_at=stored.created_at)

@@ -6,7 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from sequester.scoring.bootstrap import LEVEL
-from sequester.scoring.scores import Score
+from sequester.scoring.estimates import Estimate
 from sequester.values import Floats
 
 Z = NormalDist().inv_cdf((1 + LEVEL) / 2)
@@ -14,7 +14,7 @@ FEWEST_EFFECTIVE = 3
 CERTAIN = 1e-6  # a rate this close to 0 or 1 varies only by rounding
 
 
-def calibrated(score: Score) -> Floats:
+def calibrated(score: Estimate) -> Floats:
     """Each resample stays in its place, so cells stay paired."""
     # A resample can miss every group that has truth.
     resamples = np.where(np.isfinite(score.resamples), score.resamples, score.value)

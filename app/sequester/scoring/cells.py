@@ -12,7 +12,7 @@ from sequester.scoring import charts, classification, detection, ratings
 from sequester.scoring.bootstrap import Scope, scopes_of_some
 from sequester.scoring.calibration import calibrated
 from sequester.scoring.classes import restricted
-from sequester.scoring.scores import Curve, Score, Scorer, weighted_mean
+from sequester.scoring.estimates import Curve, Estimate, Scorer, weighted_mean
 from sequester.spec.metrics import Task, is_built_in, operator_metric, task_of
 from sequester.values import ChartReadings, ClassScores, Detections, Evidence, Floats, ItemValues, Ratings, Truth
 
@@ -64,7 +64,7 @@ def _judged(evidence: Evidence, truth: Truth) -> Sequence[int]:
     return range(len(truth.items))
 
 
-def _cell(judge: str | None, scope: Scope, metric: str, score: Score) -> Measured:
+def _cell(judge: str | None, scope: Scope, metric: str, score: Estimate) -> Measured:
     if not math.isfinite(score.value):
         return Measured(judge, scope.collection, metric, None, scope.groups)
     resamples = calibrated(score).astype(np.float32) if len(score.resamples) else None
@@ -73,7 +73,7 @@ def _cell(judge: str | None, scope: Scope, metric: str, score: Score) -> Measure
 
 
 def _item_means(evidence: ItemValues, truth: Truth, metrics: Sequence[str]) -> Scorer:
-    def score(scope: Scope, metric: str) -> Score:
+    def score(scope: Scope, metric: str) -> Estimate:
         inside = scope.group >= 0
         return weighted_mean(scope, scope.group[inside], evidence.values[metric][inside], np.ones(inside.sum()))
 
@@ -84,14 +84,14 @@ def _operators(evidence: Evidence, truth: Truth, metrics: Sequence[str]) -> Scor
     if isinstance(evidence, Detections) and truth.boxes:
         evidence = restricted(evidence, truth.boxes.classes)
 
-    def score(scope: Scope, metric: str) -> Score:
+    def score(scope: Scope, metric: str) -> Estimate:
         values = []
         for weights in [scope.whole, *scope.batches(len(truth.items))]:
             of_items = np.where(scope.group >= 0, weights[scope.group].T, 0).astype(np.float64)
             values.append(np.asarray(operator_metric(metric).measure(evidence, truth, of_items), np.float64))
             if values[-1].shape != (len(of_items),):
                 raise Refusal(f"The metric {metric!r} must return one value for each row of its weights.")
-        return Score(float(values[0][0]), np.concatenate(values)[1:], np.bincount(scope.group[scope.group >= 0]))
+        return Estimate(float(values[0][0]), np.concatenate(values)[1:], np.bincount(scope.group[scope.group >= 0]))
 
     return lambda scope: {metric: score(scope, metric) for metric in metrics}
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from sequester.scoring.bootstrap import Scope
-from sequester.scoring.scores import Score, Scorer, weighted_mean
+from sequester.scoring.estimates import Estimate, Scorer, weighted_mean
 from sequester.values import ChartReadings, ChartRegions, Floats, Ints, Truth
 
 RESOLVED = 0.1  # the contrast from which lines count as seen
@@ -17,7 +17,7 @@ def scorer(evidence: ChartReadings, truth: Truth, metrics: Sequence[str]) -> Sco
     return lambda scope: {name: _score(name, scope, regions, evidence.values) for name in metrics} if regions else {}
 
 
-def _score(metric: str, scope: Scope, regions: ChartRegions, readings: Floats) -> Score:
+def _score(metric: str, scope: Scope, regions: ChartRegions, readings: Floats) -> Estimate:
     rows = (scope.group[regions.item] >= 0) & ((regions.period == 0) == (metric == "delta-e"))
     item, period, values = regions.item[rows], regions.period[rows], readings[rows]
     if metric == "resolution":

@@ -7,7 +7,7 @@ import numpy as np
 
 from sequester.errors import Refusal
 from sequester.scoring.bootstrap import Scope
-from sequester.scoring.scores import Score, Scorer, weighted_mean
+from sequester.scoring.estimates import Estimate, Scorer, weighted_mean
 from sequester.values import ClassScores, Floats, Ints, Objects, Truth
 
 TOP = 5
@@ -21,7 +21,7 @@ def scorer(evidence: ClassScores, truth: Truth, metrics: Sequence[str]) -> Score
         raise Refusal("The judge gave class scores that are not finite. Check its weights and preprocessing.")
     crops = {metric: of_each_crop(evidence.scores, objects, metric) for metric in metrics}
 
-    def score(scope: Scope, metric: str) -> Score:
+    def score(scope: Scope, metric: str) -> Estimate:
         rows = np.flatnonzero(scope.group[objects.item] >= 0)
         label, values = objects.label[rows], crops[metric][rows]
         shares = _balanced(label, objects.sequence[rows]) if metric == "lrap" else np.ones(len(rows))

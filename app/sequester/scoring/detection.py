@@ -9,10 +9,10 @@ from sequester.errors import Refusal
 from sequester.scoring import matching
 from sequester.scoring.bootstrap import Scope
 from sequester.scoring.classes import restricted
+from sequester.scoring.estimates import Curve, Estimate, Scorer
 from sequester.scoring.matching import Matches
 from sequester.scoring.precision import Area, Envelope, Ranked, all_points, coco_points
 from sequester.scoring.running import Running
-from sequester.scoring.scores import Curve, Score, Scorer
 from sequester.scoring.threads import started
 from sequester.spec.metrics import threshold_of
 from sequester.values import Detections, Ints, Truth, TruthBoxes
@@ -35,7 +35,7 @@ def scorer(evidence: Detections, truth: Truth, metrics: Sequence[str]) -> Scorer
     voc = matching.voc(*nearest.result(), ranked, boxes, list(thresholds.values())) if nearest else None
     coco = matching.coco(detections, ranked, boxes) if "coco-ap" in metrics else None
 
-    def score(scope: Scope) -> dict[str, Score]:
+    def score(scope: Scope) -> dict[str, Estimate]:
         scores = {}
         if voc:
             table = _Table(scope, boxes, item, label, voc, all_points)
@@ -85,7 +85,7 @@ class _Table:
             row = self._rows[envelope.label]
             self._areas[envelope.threshold, row, columns] = area(envelope, boxes[row])
 
-    def score(self, thresholds: slice) -> Score:
+    def score(self, thresholds: slice) -> Estimate:
         """The mean over these thresholds, with the curves of the first."""
         areas = self._areas[thresholds].mean(axis=0)
         # Each box keeps the share that it has in the whole set. A class of one video has the same AP however often
@@ -99,7 +99,7 @@ class _Table:
                 row = self._rows[envelope.label]
                 curves[self._names[row]] = _curve(envelope, self._boxes[row, 0])
         per_class = dict(zip(self._names, areas[:, 0].tolist(), strict=True))
-        return Score(
+        return Estimate(
             float(means[0]), means[1:], self._shares, rate=True, biased=True, per_class=per_class, curves=curves
         )
 

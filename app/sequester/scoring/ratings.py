@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sequester.scoring.bootstrap import FEWEST_GROUPS, Scope, draw
-from sequester.scoring.scores import Score, Scorer
+from sequester.scoring.estimates import Estimate, Scorer
 from sequester.spec.metrics import RATERS, RATING
 from sequester.values import Floats, Ratings, Truth
 
@@ -24,12 +24,12 @@ def scorer(evidence: Ratings, truth: Truth, metrics: Sequence[str]) -> Scorer:
     return lambda scope: {metric: _mean(scope, evidence, values[metric]) for metric in metrics}
 
 
-def _mean(scope: Scope, ratings: Ratings, values: Floats) -> Score:
+def _mean(scope: Scope, ratings: Ratings, values: Floats) -> Estimate:
     """Groups and raters are drawn apart, and an answer counts as often as both were drawn."""
     rows = scope.group[ratings.item] >= 0
     item, rater, values = ratings.item[rows], ratings.rater[rows], values[rows]
     if not len(item):
-        return Score(np.nan, np.empty(0), np.empty(0))
+        return Estimate(np.nan, np.empty(0), np.empty(0))
     group, share = scope.group[item], 1 / np.bincount(item)[item]
     sums = np.stack([values * share, share])
     resamples = np.empty(scope.weights.shape[1] if ratings.raters >= FEWEST_GROUPS else 0)
@@ -38,7 +38,7 @@ def _mean(scope: Scope, ratings: Ratings, values: Floats) -> Score:
         resamples[at] = total / weight if weight else np.nan
     # The interval is widened for whichever there are fewer of, in effect.
     shares = max((np.bincount(unit, share) for unit in (group, rater)), key=lambda each: float((each**2).sum()))
-    return Score(float(sums[0].sum() / sums[1].sum()), resamples, shares, raters=ratings.raters)
+    return Estimate(float(sums[0].sum() / sums[1].sum()), resamples, shares, raters=ratings.raters)
 
 
 def agreement(pairs: Sequence[str], ratings: Sequence[int]) -> float | None:

@@ -171,4 +171,4 @@ class _Board:
                 if cell.resamples is not None:
                     line[1:] = cell.resamples[:resamples]
         values *= sign(key[2]) * 10**self._track.decimals
-        return np.rint(values, out=values).T
+        return np.asarray(np.rint(values, out=values).T)

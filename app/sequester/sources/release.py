@@ -12,7 +12,7 @@ from sequester.challenges.models import Challenge
 from sequester.errors import Forbidden, NotFound
 from sequester.formats import references, videos
 from sequester.formats.folders import split_suffix
-from sequester.formats.sources import MEDIA
+from sequester.formats.stills import MEDIA
 from sequester.infra.blobs import store
 from sequester.pinning import below_root
 from sequester.sources import service as sources

@@ -46,5 +46,6 @@ def _moment(value: object) -> object:
 
 
 Seconds = Annotated[float, Field(gt=0, le=7 * 24 * 3600), BeforeValidator(_seconds)]
-Bytes = Annotated[ByteSize, BeforeValidator(_bytes), AfterValidator(_enough)]
+AnyBytes = Annotated[ByteSize, BeforeValidator(_bytes)]
+Bytes = Annotated[AnyBytes, AfterValidator(_enough)]
 Moment = Annotated[AwareDatetime, BeforeValidator(_moment)]

@@ -10,7 +10,7 @@ from itertools import islice
 from sequester.errors import Failure, RunFailed
 from sequester.formats.pictures import decode, keep
 from sequester.spec.baselines import IDENTITY, TEMPORAL, steps
-from sequester.store import Store
+from sequester.store import Batch, Store
 from sequester.values import Item, Picture, Pixels
 from sequester_worker.baselines import detail, temporal, tone, visibility
 
@@ -60,10 +60,10 @@ def run_baseline(
     def write(clip: Clip) -> list[tuple[int, Picture]]:
         frames = enhance(chain, map(read, clip.before + clip.items + clip.after))
         wanted = islice(frames, len(clip.before), None)
-        return [(index, keep(next(wanted), store)) for index in clip.items]
+        return [(index, keep(next(wanted), batch)) for index in clip.items]
 
     clips = _clips(items, margin=temporal.RADIUS * chain.count(TEMPORAL))
-    with ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1)) as pool:
+    with Batch(store) as batch, ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1)) as pool:
         outputs = dict(output for written in pool.map(write, clips) for output in written)
     return [outputs[index] for index in range(len(items))]
 

@@ -14,7 +14,7 @@ import numpy as np
 from sequester.errors import Failure, Refusal, RunFailed
 from sequester.formats.pictures import SUFFIXES, decode, opened, pixels_hash
 from sequester.formats.predictions import read_predictions
-from sequester.store import Store, file_hash
+from sequester.store import Batch, Store, file_hash
 from sequester.values import Detections, Picture
 
 THREADS = min(8, os.cpu_count() or 1)
@@ -31,11 +31,12 @@ def collect_pictures(
     folder: Path, files: Sequence[str], names: Sequence[str], inputs: Sequence[Picture], max_scale: float, store: Store
 ) -> list[Picture]:
     written = _match(files, names)
-    pool = ThreadPoolExecutor(THREADS)
-    try:
-        return list(pool.map(lambda name, given: _picture(folder, name, given, max_scale, store), written, inputs))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with Batch(store) as batch:
+        pool = ThreadPoolExecutor(THREADS)
+        try:
+            return list(pool.map(lambda name, given: _picture(folder, name, given, max_scale, batch), written, inputs))
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 def collect_boxes(
@@ -66,13 +67,13 @@ def _match(files: Sequence[str], names: Sequence[str]) -> list[str]:
     return [by_stem[name][0] for name in names]
 
 
-def _picture(folder: Path, name: str, given: Picture, max_scale: float, store: Store) -> Picture:
+def _picture(folder: Path, name: str, given: Picture, max_scale: float, batch: Batch) -> Picture:
     file = folder / name
     size = file.stat().st_size
     # Twice a 16-bit RGBA image, uncompressed. A decoder reads all metadata into memory.
     if size > 16 * given.width * given.height * max_scale**2 + (4 << 20):
         raise _bad(name, f"has {size:,} bytes, far more than its pixels need")
-    if size == store.path(given.blob).stat().st_size and file_hash(file) == given.blob:
+    if size == batch.store.path(given.blob).stat().st_size and file_hash(file) == given.blob:
         return given
     with _decoding(name), opened(file) as image:
         width, height = image.size
@@ -84,7 +85,7 @@ def _picture(folder: Path, name: str, given: Picture, max_scale: float, store: S
     if (digest := pixels_hash(pixels)) == given.pixels:
         return given
     with file.open("rb") as content:
-        return Picture(store.put(content), digest, width, height)
+        return Picture(batch.put(content), digest, width, height)
 
 
 def _check_size(name: str, width: int, height: int, given: Picture, max_scale: float) -> None:

@@ -19,7 +19,7 @@ class Curve:
 
 
 @dataclass(frozen=True)
-class Score:
+class Estimate:
     """NaN stands for undefined."""
 
     value: float
@@ -32,10 +32,10 @@ class Score:
     curves: dict[str, Curve] = field(default_factory=dict)
 
 
-Scorer: TypeAlias = Callable[[Scope], dict[str, Score]]  # by metric
+Scorer: TypeAlias = Callable[[Scope], dict[str, Estimate]]  # by metric
 
 
-def weighted_mean(scope: Scope, group: Ints, values: Floats, shares: Floats) -> Score:
+def weighted_mean(scope: Scope, group: Ints, values: Floats, shares: Floats) -> Estimate:
     """The mean of rows that keep their `shares` in every resample."""
     sums = np.stack([np.bincount(group, column, scope.groups) for column in (values * shares, shares)])
     parts = [scope.whole, *scope.batches(scope.groups)]
@@ -43,4 +43,4 @@ def weighted_mean(scope: Scope, group: Ints, values: Floats, shares: Floats) -> 
     totals = np.hstack([np.einsum("sg,gr->sr", sums, weights) for weights in parts])
     with np.errstate(invalid="ignore"):
         means = totals[0] / totals[1]
-    return Score(float(means[0]), means[1:], sums[1])
+    return Estimate(float(means[0]), means[1:], sums[1])

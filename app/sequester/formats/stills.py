@@ -1,4 +1,4 @@
-"""Finds a dataset's images and video frames, from their headers alone."""
+"""Finds a dataset's stills, which are its images and video frames, from their headers alone."""
 
 import re
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ UNKNOWN = Shape(0, 0)
 
 
 @dataclass(frozen=True)
-class Source:
+class Still:
     name: str
     where: str
     file: Path
@@ -34,9 +34,9 @@ class Source:
         return self.name.rpartition("/")[0]
 
 
-def find_sources(root: Path, lengths: Mapping[Path, int], findings: Findings) -> list[Source]:
+def find_stills(root: Path, lengths: Mapping[Path, int], findings: Findings) -> list[Still]:
     """Sorted by name. `lengths` overrules what videos say of their number of frames."""
-    found: dict[str, Source] = {}
+    found: dict[str, Still] = {}
     unsupported = []
     before = len(findings.problems)
     for path, file in files(root).items():
@@ -47,8 +47,8 @@ def find_sources(root: Path, lengths: Mapping[Path, int], findings: Findings) ->
             continue
         if suffix in UNSUPPORTED:
             unsupported.append(where)
-        for source in _sources_in(file, name, suffix, where, lengths, findings):
-            if (first := found.setdefault(source.name, source)) is not source:
+        for still in _stills_in(file, name, suffix, where, lengths, findings):
+            if (first := found.setdefault(still.name, still)) is not still:
                 findings.problems.append(f"{first.where} and {where} are both named {name!r}. Remove or rename one.")
                 break
     if unsupported:
@@ -63,19 +63,19 @@ def place(root: Path, path: str) -> str:
     return path if root.is_file() else f"{root.name}/{path}"
 
 
-def _sources_in(
+def _stills_in(
     file: Path, name: str, suffix: str, where: str, lengths: Mapping[Path, int], findings: Findings
-) -> list[Source]:
+) -> list[Still]:
     if suffix in pictures.SUFFIXES:
         shape = UNKNOWN
         with findings.at(where):
             shape = shape_of(file)
-        return [Source(name, where, file, shape)]
+        return [Still(name, where, file, shape)]
     if suffix in videos.SUFFIXES:
         with findings.at(where):
             width, height, stated = videos.probe(file)
             count = lengths.get(file, stated)
             if count != stated:
                 findings.warnings.append(f"{where} states {stated:,} frames, and {count:,} could be decoded.")
-            return [Source(f"{name}/{frame:06}", where, file, Shape(width, height), frame) for frame in range(count)]
+            return [Still(f"{name}/{frame:06}", where, file, Shape(width, height), frame) for frame in range(count)]
     return []
