@@ -1,5 +1,6 @@
 """Judging new images, from files to cells, against a good plain PyTorch script."""
 
+import io
 import tempfile
 import tomllib
 from collections.abc import Callable, Iterator
@@ -10,25 +11,26 @@ from typing import Any
 
 import numpy as np
 import torch
+from PIL import Image
 from pydantic import TypeAdapter
 
 from benchmarks import plain_torch
 from benchmarks.harness import SHARED, Row, best_of
 from sequester.formats.datasets import import_dataset
 from sequester.formats.hub import pinned
-from sequester.formats.pictures import decode, keep
+from sequester.formats.pictures import decode, pixels_hash
 from sequester.scoring.cells import measure
 from sequester.spec.datasets import DatasetSpec
 from sequester.spec.judges import JudgeSpec
 from sequester.store import Store
-from sequester.values import Dataset, Evidence, Picture, Truth
+from sequester.values import Dataset, Evidence, Picture, Pixels, Truth
 from sequester_worker.judges.crops import resized
 from sequester_worker.judges.examine import MemoryCache, examine
 from sequester_worker.judges.load import load, release_gpu
 
 BASELINE = "plain PyTorch: DataLoader, batches, channels-last"
 GPU_SIZES = ((1080, 720), (1920, 990))
-REPEATS = 2
+REPEATS = 3
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ class Race:
         identity = MemoryCache()
         self._examine(self.dataset.pictures, identity)
         pictures = list(self.dataset.pictures)
-        pictures[::3] = [keep(255 - decode(self.store.path(old.blob)), self.store) for old in pictures[::3]]
+        pictures[::3] = [_output(255 - decode(self.store.path(old.blob)), self.store) for old in pictures[::3]]
 
         def examine_entry() -> Evidence:
             cache = MemoryCache()
@@ -119,7 +121,14 @@ def _table(case: Case, section: str, name: str, kind: Any) -> Any:
 
 
 def _dataset(case: Case, store: Store) -> Dataset:
-    return import_dataset(_table(case, "datasets", case.dataset, DatasetSpec), store)
+    dataset = import_dataset(_table(case, "datasets", case.dataset, DatasetSpec), store)
+    return Dataset(dataset.truth, [_output(decode(store.path(old.blob)), store) for old in dataset.pictures])
+
+
+def _output(pixels: Pixels, store: Store) -> Picture:
+    """As a container would save it. Sequester's own PNGs are quicker to read."""
+    Image.fromarray(pixels).save(file := io.BytesIO(), "PNG")
+    return Picture(store.put(file.getvalue()), pixels_hash(pixels), pixels.shape[1], pixels.shape[0])
 
 
 def _first(dataset: Dataset, count: int) -> Dataset:
@@ -137,5 +146,5 @@ def _first(dataset: Dataset, count: int) -> Dataset:
 
 def _stretched(dataset: Dataset, width: int, height: int, store: Store) -> Dataset:
     """As if super-resolved, so that the truth stays as it is."""
-    pictures = [keep(resized(decode(store.path(old.blob)), (width, height)), store) for old in dataset.pictures]
+    pictures = [_output(resized(decode(store.path(old.blob)), (width, height)), store) for old in dataset.pictures]
     return Dataset(dataset.truth, pictures)

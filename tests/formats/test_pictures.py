@@ -78,3 +78,9 @@ def test_a_phones_mpo_gives_its_main_photo():
 @pytest.mark.parametrize("data", [b"", b"not an image", encode(COLOUR)[:2000], saved(COLOUR, "GIF").read()], ids=len)
 def test_a_broken_or_foreign_file_is_refused(data):
     assert "Save it" in refusal(decode, io.BytesIO(data))
+
+
+@pytest.mark.parametrize("pixels", [COLOUR, COLOUR[:1, :1], COLOUR[:1], COLOUR[::-2, 3:9, ::-1], COLOUR.swapaxes(0, 1)])
+def test_another_decoder_reads_our_png_as_the_same_pixels(pixels):
+    read = cv2.imdecode(np.frombuffer(encode(pixels), np.uint8), cv2.IMREAD_UNCHANGED)
+    assert read.shape == pixels.shape and (read[..., ::-1] == pixels).all()
