@@ -7,6 +7,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import msgspec
+import numpy as np
+
 from benchmarks.harness import Row, seconds
 from sequester_worker.sandbox.engine import private_engine
 from tests.support.boards import crowd, path_of
@@ -51,11 +54,24 @@ def _items(small: Small) -> Steps:
 
     predictions, image = small.predictions(), small.image(COPY)
     yield "`submit` of a folder of predictions", lambda: submit(small.detect, predictions)
+    results = _results(small)
+    yield "`submit` of a results JSON with 100 boxes an image", lambda: submit(small.detect, results)
     yield "`submit` of an enhancer", lambda: submit(small.restore, image)
     yield "the viewer's first page", lambda: team.get(f"/submissions/{entered[small.detect]}/frames")
     yield "`download` of the dataset", lambda: team.download(small.slug, "photos", small.folder / "photos.zip")
     small.label(OTHER_BOX)
     yield "`apply` of corrected labels", lambda: server.json("apply", file, "--wait", token=admin.token)
+
+
+def _results(small: Small) -> Path:
+    random = np.random.default_rng(0)
+    rows = [
+        {"image_id": name, "category_id": 1, "bbox": [x, y, 22, 22], "score": round(score / 20, 5)}
+        for name in small.names
+        for x, y, score in (random.random((100, 3)) * 20).round(2).tolist()
+    ]
+    (file := small.folder / "results.json").write_bytes(msgspec.json.encode(rows))
+    return file
 
 
 def _teams(small: Small, teams: int, submissions: int) -> Steps:

@@ -100,7 +100,7 @@ class Dataset:
     warnings: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Detections:
     """One row a box, in the input image's pixels. The rows of one item keep the order in which they were written."""
 

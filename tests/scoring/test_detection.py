@@ -24,6 +24,7 @@ def one_image(boxes, found):
 @pytest.mark.parametrize("seed", range(30))
 def test_map_equals_a_naive_reference(seed, monkeypatch):
     monkeypatch.setattr(overlaps, "BATCH", 1 + seed * 5)
+    monkeypatch.setattr(detection, "PART", 1 + seed * 20)
     truth, found = random_boxes(seed, images=3 + seed)
     cells = measure(found, truth, [f"map@{threshold}" for threshold in THRESHOLDS])
     for cell, threshold in zip(cells, THRESHOLDS, strict=True):

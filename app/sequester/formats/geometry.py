@@ -15,8 +15,11 @@ FARTHEST = 1e7  # pixels; far below where an area overflows
 def corners(values: Floats, layout: Layout) -> Floats:
     if layout == "xyxy":
         return values
+    xyxy = values.copy()
     with np.errstate(all="ignore"):
-        return np.hstack([values[:, :2], values[:, :2] + values[:, 2:]])
+        xyxy[:, 2] += xyxy[:, 0]
+        xyxy[:, 3] += xyxy[:, 1]
+    return xyxy
 
 
 def faults(xyxy: Floats, layout: Layout = "xyxy") -> Iterator[tuple[int, str]]:

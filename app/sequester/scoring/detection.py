@@ -1,6 +1,6 @@
 """map@T and coco-ap, from detections."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -19,6 +19,7 @@ from sequester.values import Detections, Ints, Truth, TruthBoxes
 
 CURVE_POINTS = 100
 BUDGET = 1 << 25  # detections x resamples at a time
+PART, MOST_PARTS = 100_000, 8  # detections that one thread matches; each part sorts all the truth again
 
 
 def scorer(evidence: Detections, truth: Truth, metrics: Sequence[str]) -> Scorer:
@@ -29,10 +30,13 @@ def scorer(evidence: Detections, truth: Truth, metrics: Sequence[str]) -> Scorer
     if not (np.isfinite(detections.xyxy).all() and np.isfinite(detections.score).all()):
         raise Refusal("Some boxes or scores are not finite. Check the model that gave them.")
     thresholds = {metric: at for metric in metrics if (at := threshold_of(metric))}
-    nearest = started(partial(matching.nearest, detections, boxes)) if thresholds else None
+    searches = [started(partial(matching.nearest, part, boxes)) for part in _parts(detections) if thresholds]
     ranked = matching.ranking(detections)
     item, label = detections.item[ranked], detections.label[ranked]
-    voc = matching.voc(*nearest.result(), ranked, boxes, list(thresholds.values())) if nearest else None
+    voc = None
+    if thresholds:
+        iou, box = map(np.concatenate, zip(*(search.result() for search in searches), strict=True))
+        voc = matching.voc(iou, box, ranked, boxes, list(thresholds.values()))
     coco = matching.coco(detections, ranked, boxes) if "coco-ap" in metrics else None
 
     def score(scope: Scope) -> dict[str, Estimate]:
@@ -45,6 +49,14 @@ def scorer(evidence: Detections, truth: Truth, metrics: Sequence[str]) -> Scorer
         return scores
 
     return score
+
+
+def _parts(found: Detections) -> Iterator[Detections]:
+    """At least one."""
+    size = max(PART, len(found.item) // MOST_PARTS)
+    for start in range(0, max(len(found.item), 1), size):
+        rows = slice(start, start + size)
+        yield Detections(found.classes, found.item[rows], found.label[rows], found.xyxy[rows], found.score[rows])
 
 
 class _Table:

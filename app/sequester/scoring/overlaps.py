@@ -29,10 +29,8 @@ class Overlaps:
 
 def overlaps(detections: Detections, boxes: TruthBoxes, edge: int) -> Iterator[Overlaps]:
     """Pairs of one item and class. A width is x2 - x1 + `edge`."""
-    order, first, count = _candidates(detections, boxes)
+    order, rows, first, count = _candidates(detections, boxes)
     truth = np.asarray(boxes.xyxy, np.float64)
-    rows = np.flatnonzero(count > 0)
-    first, count = first[rows], count[rows]
     before = np.cumsum(count) - count
     for start, stop in pairwise([*starts(before // BATCH), len(rows)]):
         some = slice(start, stop)
@@ -65,13 +63,18 @@ def item_and_class(rows: Detections | TruthBoxes) -> Ints:
     return rows.item.astype(np.int64) * len(rows.classes) + rows.label
 
 
-def _candidates(detections: Detections, boxes: TruthBoxes) -> tuple[Ints, Ints, Ints]:
-    """Lays every item and class side by side on one line, and finds the stretch of boxes that each detection spans."""
+def _candidates(detections: Detections, boxes: TruthBoxes) -> tuple[Ints, Ints, Ints, Ints]:
+    """Lays every item and class side by side on one line, and finds the stretch of boxes that each detection spans.
+
+    Gives the boxes' order on the line, the detections that span any, and for each of those the first and how many.
+    """
     left, right = _spans(boxes)
     order = np.argsort(left)
     start, end = _spans(detections)
     first = np.maximum.accumulate(right[order]).searchsorted(start - 1)
-    return order, first, left[order].searchsorted(end + 1, side="right") - first
+    left = np.append(left[order], np.iinfo(np.int64).max)
+    rows = np.flatnonzero(left[first] <= end + 1)
+    return order, rows, first[rows], left.searchsorted(end[rows] + 1, side="right") - first[rows]
 
 
 def _spans(rows: Detections | TruthBoxes) -> tuple[Ints, Ints]:

@@ -5,8 +5,9 @@ from sequester.audit import service as audit
 from sequester.challenges import service as challenges
 from sequester.challenges.models import Phase
 from sequester.errors import Conflict, Failure, Forbidden, NotFound, Refusal
-from sequester.formats.predictions import read_predictions
+from sequester.formats import uploaded
 from sequester.infra import workers
+from sequester.infra.blobs import store
 from sequester.infra.database import lock
 from sequester.registry import service as registry
 from sequester.registry import uploads
@@ -121,11 +122,12 @@ def _read_predictions(db: Session, viewer: Viewer, phase: Phase, upload: str) ->
     file = uploads.whole(uploads.get(db, viewer.owner, upload))
     dataset = sources.dataset(plan.dataset.content)
     names = release.names(phase.challenge, dataset, plan.dataset.release)
+    request = uploaded.Request(str(file), names, plan.dataset.classes, plan.track.max_detections)
     try:
-        boxes = read_predictions(file, names, plan.dataset.classes, max_detections=plan.track.max_detections)
+        boxes = uploaded.store_predictions(request, store())
     except Refusal as refusal:
         raise Refusal(str(refusal).replace(str(file), "predictions").replace(file.name, "predictions")) from refusal
-    return records.new_run(plan.run_key, boxes, dataset)
+    return Run(key=plan.run_key, sample=False, items=len(names), outputs=boxes, outputs_hash=boxes)
 
 
 def _same_image(db: Session, phase: Phase, image: StoredImage) -> int | None:
