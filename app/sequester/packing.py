@@ -2,6 +2,8 @@
 
 import hashlib
 import io
+import mmap
+from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
@@ -28,6 +30,23 @@ def pack(value: object) -> bytes:
 
 def unpack(data: bytes, kind: type[T]) -> T:
     return msgspec.msgpack.decode(data, type=kind, dec_hook=_to_array)
+
+
+def mapped(file: Path, kind: type[T]) -> T:
+    """A dataclass of arrays and lists. Its arrays take memory only where they are read, and until it is dropped."""
+    with file.open("rb") as opened:
+        packed = memoryview(mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ))
+    fields = msgspec.msgpack.decode(packed, type=dict[str, memoryview | list[Any]])
+    return kind(
+        **{name: _in_place(value) if isinstance(value, memoryview) else value for name, value in fields.items()}
+    )
+
+
+def _in_place(saved: memoryview) -> Any:
+    header = io.BytesIO(saved[: mmap.PAGESIZE])
+    np.lib.format.read_magic(header)
+    shape, by_column, dtype = np.lib.format.read_array_header_1_0(header)
+    return np.ndarray(shape, dtype, saved, header.tell(), order="F" if by_column else "C")
 
 
 def fingerprint(*values: object) -> str:

@@ -102,13 +102,16 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Detections:
-    """One row a box, in the input image's pixels. The rows of one item keep the order in which they were written."""
+    """One row a box, in the input image's pixels. Stored ones go by item, and then in the order of writing."""
 
     classes: list[str]
     item: Ints
     label: Ints  # into `classes`
     xyxy: Floats
     score: Floats
+
+    def some(self, rows: slice) -> "Detections":
+        return Detections(self.classes, self.item[rows], self.label[rows], self.xyxy[rows], self.score[rows])
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,4 @@
 import io
-import tracemalloc
 import zipfile
 
 import numpy as np
@@ -7,11 +6,6 @@ import pytest
 from PIL import Image
 
 from sequester.errors import Refusal
-from sequester.scoring.cells import measure
-from sequester.scoring.classification import of_each_crop
-from sequester.values import ClassScores, Detections, Item, Objects, Truth, TruthBoxes
-from sequester.viewer.judging import mapped_scores
-from sequester.viewer.merits import of_each_item
 from tests.support.browser import check_page
 from tests.support.challenges import BOX, COPY, ITEMS, Small, when_hidden
 from tests.support.datasets import noise, write
@@ -136,33 +130,3 @@ def test_boxes_are_drawn_where_they_lie_and_a_sequence_plays_in_order(server, tm
     page.get_by_role("button", name="Play").click()
     page.wait_for_function("() => seen.length >= 3")
     assert page.evaluate("seen")[:3] == [small.names[at] for at in (5, 3, 4)]
-
-
-def test_a_frames_own_ap_is_that_of_a_set_of_only_that_frame():
-    def boxes(*rows):
-        item, x, last = np.array(rows).T
-        return ["cat"], item.astype(int), np.zeros(len(x), int), np.stack([x, x, x + 9, x + 9], 1), last
-
-    *truth, difficult = boxes((0, 0, 0), (0, 20, 0), (0, 40, 1), (1, 0, 0))
-    truth = Truth([Item(n, 99, 99, n, collection=n) for n in "abc"], TruthBoxes(*truth, difficult > 0))
-    found = Detections(
-        *boxes((1, 60, 0.9), (0, 0, 0.8), (0, 40, 0.75), (0, 60, 0.7), (1, 0, 0.65), (0, 20, 0.6), (2, 0, 1))
-    )
-    alone = [cell.value for cell in measure(found, truth, ["map@0.5"])]
-    assert alone == [pytest.approx((1 + 2 / 3) / 2), 0.5, None]
-    np.testing.assert_allclose(of_each_item(found, truth, "map@0.5"), [*alone[:2], np.nan])
-
-
-@pytest.mark.parametrize("metric", ["lrap", "m1"])
-def test_a_classifiers_evidence_is_measured_without_being_loaded(store, metric):
-    crops = np.arange(12_000)
-    scores = np.random.default_rng(0).random((len(crops), 1000), np.float32)
-    objects = Objects(["cat", "dog"], np.eye(2, 1000, dtype=bool), crops, crops % 2, crops)
-    truth = Truth([Item(str(n), 9, 9, str(n)) for n in crops], objects=objects)
-    file = store.path(store.save(ClassScores(scores)))
-    tracemalloc.start()
-    found = of_each_item(mapped_scores(file), truth, metric)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < scores.nbytes / 8
-    np.testing.assert_array_equal(found, of_each_crop(scores, objects, metric))

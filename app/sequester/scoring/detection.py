@@ -55,8 +55,7 @@ def _parts(found: Detections) -> Iterator[Detections]:
     """At least one."""
     size = max(PART, len(found.item) // MOST_PARTS)
     for start in range(0, max(len(found.item), 1), size):
-        rows = slice(start, start + size)
-        yield Detections(found.classes, found.item[rows], found.label[rows], found.xyxy[rows], found.score[rows])
+        yield found.some(slice(start, start + size))
 
 
 class _Table:

@@ -1,26 +1,26 @@
-"""What one judge made of one run. Loading it is slow, so the last few are kept."""
+"""What one judge made of one run. Boxes and class scores can be hundreds of megabytes, so they are read in parts."""
 
-import io
-import mmap
+from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 
-import msgspec
-import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from sequester.challenges.plan import Plan
 from sequester.infra.blobs import store
+from sequester.packing import mapped
 from sequester.scoring.cells import EVIDENCE
 from sequester.scoring.classes import renamed
 from sequester.sources import service as sources
 from sequester.spec.metrics import CHARTS, task_of, threshold_of
 from sequester.submissions import progress
 from sequester.submissions.models import Run, StoredEvidence, Submission
-from sequester.values import ClassScores, Detections, Evidence, Floats
+from sequester.values import ClassScores, Detections, Floats
 from sequester.viewer import merits
+
+ITEMS_AT_ONCE = CROPS_AT_ONCE = 1024
 
 
 @dataclass(frozen=True)
@@ -57,32 +57,28 @@ def judged(db: Session, submission: Submission, run: Run, plan: Plan, judge: str
     return Judged(blob, task, metric, tuple(spec.aliases.items()) if spec else (), plan.dataset.content)
 
 
-def mapped_scores(file: Path) -> ClassScores:
-    """A classifier's evidence takes 4 kB a crop, so it is read in place and never loaded."""
-    with file.open("rb") as opened:
-        packed = mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ)
-    array = msgspec.msgpack.decode(memoryview(packed), type=dict[str, memoryview])["scores"]
-    header = io.BytesIO(array[: mmap.PAGESIZE])
-    np.lib.format.read_magic(header)
-    shape, by_column, dtype = np.lib.format.read_array_header_1_0(header)
-    return ClassScores(np.ndarray(shape, dtype, array, header.tell(), order="F" if by_column else "C"))
-
-
-def _evidence(of: Judged) -> Evidence:
-    if of.task == "classification":
-        return mapped_scores(store().path(of.blob))
-    evidence = store().load(of.blob, EVIDENCE[of.task])
-    if isinstance(evidence, Detections):
-        return renamed(evidence, dict(of.aliases), sources.dataset(of.dataset).truth.classes)
-    return evidence
-
-
-@lru_cache(maxsize=2)
-def detections(of: Judged) -> Detections | None:
-    evidence = _evidence(of) if of.task == "detection" else None
-    return evidence if isinstance(evidence, Detections) else None
+def detections(of: Judged, start: int, stop: int) -> Detections:
+    """Those of the items from `start` to before `stop`, under the dataset's classes."""
+    found = mapped(store().path(of.blob), Detections)
+    rows = slice(bisect_left(found.item, start), bisect_left(found.item, stop))
+    return renamed(found.some(rows), dict(of.aliases), sources.dataset(of.dataset).truth.classes)
 
 
 @lru_cache(maxsize=32)
 def values(of: Judged) -> Floats:
-    return merits.of_each_item(_evidence(of), sources.dataset(of.dataset).truth, of.metric)
+    """One for each item. NaN where it has nothing to measure."""
+    truth = sources.dataset(of.dataset).truth
+    items = len(truth.items)
+    if of.task == "detection":
+        starts = range(0, items, ITEMS_AT_ONCE)
+        parts = (detections(of, start, start + ITEMS_AT_ONCE) for start in starts)
+        return merits.of_detections(parts, truth, of.metric)
+    if of.task == "classification":
+        return merits.of_crops(_scores_in_parts(of), truth, of.metric)
+    return merits.of_others(store().load(of.blob, EVIDENCE[of.task]), truth, of.metric)
+
+
+def _scores_in_parts(of: Judged) -> Iterator[Floats]:
+    file = store().path(of.blob)
+    for start in range(0, len(mapped(file, ClassScores).scores), CROPS_AT_ONCE):
+        yield mapped(file, ClassScores).scores[start : start + CROPS_AT_ONCE]

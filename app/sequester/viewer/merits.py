@@ -1,5 +1,6 @@
 """How well each item did by itself. These numbers only sort frames, and are no part of any score."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -8,47 +9,52 @@ from sequester.scoring import matching
 from sequester.scoring.classification import of_each_crop
 from sequester.spec.metrics import threshold_of
 from sequester.values import (
-    ClassScores,
     Detections,
     Evidence,
     Floats,
     Ints,
     ItemValues,
-    Objects,
     Ratings,
     Truth,
     TruthBoxes,
 )
 
-CROPS_AT_ONCE = 1024
+
+def of_detections(parts: Iterable[Detections], truth: Truth, metric: str) -> Floats:
+    """One image's classes taken together: the mean over its truth boxes of the precision at which each is found.
+
+    Each part holds whole items.
+    """
+    items, boxes = len(truth.items), truth.boxes
+    if boxes is None:
+        return np.full(items, np.nan)
+    sums = sum((_precisions(part, boxes, items, threshold_of(metric) or 0.5) for part in parts), np.zeros(items))
+    return _ratio(sums, np.bincount(boxes.item[~boxes.difficult], minlength=items))
 
 
-def of_each_item(evidence: Evidence, truth: Truth, metric: str) -> Floats:
-    """NaN where an item has nothing to measure."""
-    items = len(truth.items)
+def of_crops(parts: Iterable[Floats], truth: Truth, metric: str) -> Floats:
+    """The parts are the crops' scores, in order."""
+    objects = truth.objects
+    if objects is None:
+        return np.full(len(truth.items), np.nan)
+    values, start = np.empty(len(objects.item)), 0
+    for scores in parts:
+        rows = slice(start, start := start + len(scores))
+        values[rows] = of_each_crop(scores, replace(objects, label=objects.label[rows]), metric)
+    return _means(objects.item, values, len(truth.items))
+
+
+def of_others(evidence: Evidence, truth: Truth, metric: str) -> Floats:
     match evidence:
         case ItemValues():
             return evidence.values[metric]
-        case Detections() if truth.boxes:
-            return _average_precision(evidence, truth.boxes, items, threshold_of(metric) or 0.5)
-        case ClassScores() if truth.objects:
-            return _means(truth.objects.item, _of_each_crop(evidence.scores, truth.objects, metric), items)
         case Ratings():
-            return _means(evidence.item, evidence.rating * evidence.weight, items)
-    return np.full(items, np.nan)
+            return _means(evidence.item, evidence.rating * evidence.weight, len(truth.items))
+    return np.full(len(truth.items), np.nan)
 
 
-def _of_each_crop(scores: Floats, objects: Objects, metric: str) -> Floats:
-    """In parts, since `of_each_crop` copies the rows that it is given."""
-    values = np.empty(len(scores))
-    for start in range(0, len(scores), CROPS_AT_ONCE):
-        rows = slice(start, start + CROPS_AT_ONCE)
-        values[rows] = of_each_crop(scores[rows], replace(objects, label=objects.label[rows]), metric)
-    return values
-
-
-def _average_precision(detections: Detections, boxes: TruthBoxes, items: int, threshold: float) -> Floats:
-    """One image's classes taken together: the mean over its truth boxes of the precision at which each is found."""
+def _precisions(detections: Detections, boxes: TruthBoxes, items: int, threshold: float) -> Floats:
+    """For each item, the sum of the precisions at its hits."""
     ranked = matching.ranking(detections)
     matches = matching.voc(*matching.nearest(detections, boxes), ranked, boxes, [threshold])
     counted = ~matches.ignored[0]
@@ -57,7 +63,7 @@ def _average_precision(detections: Detections, boxes: TruthBoxes, items: int, th
     item, hit = detections.item[rows[order]], hit[order]
     first, hits = item.searchsorted(item), np.r_[0, hit.cumsum()]
     precision = (hits[1:] - hits[first]) / (np.arange(len(item)) - first + 1)
-    return _ratio(np.bincount(item, precision * hit, items), np.bincount(boxes.item[~boxes.difficult], minlength=items))
+    return np.asarray(np.bincount(item, precision * hit, items), np.float64)
 
 
 def _means(item: Ints, values: Floats, items: int) -> Floats:

@@ -122,11 +122,10 @@ def _truth(truth: Truth, item: int) -> list[Box]:
 
 
 def _detections(judged: judging.Judged | None, item: int) -> list[Box] | None:
-    found = judging.detections(judged) if judged else None
-    if found is None:
+    if judged is None or judged.task != "detection":
         return None
-    rows = np.flatnonzero(found.item == item)
+    found = judging.detections(judged, item, item + 1)
     return [
         Box(label=found.classes[found.label[row]], xyxy=found.xyxy[row].tolist(), score=float(found.score[row]))
-        for row in rows[np.argsort(-found.score[rows], kind="stable")[:MOST_DETECTIONS]]
+        for row in np.argsort(-found.score, kind="stable")[:MOST_DETECTIONS]
     ]
