@@ -41,17 +41,24 @@ def rows() -> Iterator[Row]:
             crowded(small := Small(server, Path(name, str(entries))), entries)
             paths[entries] = f"{API}{path_of(small.detect)}/leaderboard"
             yield _against_bare(server, paths[entries], entries, reads)
-        yield _while_busy(Small(server, Path(name, "busy")), paths[min(paths)])
+        with _bare(server, paths[min(paths)]) as bare:
+            yield from _while_busy(Small(server, Path(name, "busy")), paths[min(paths)], bare)
 
 
 def _against_bare(server: Server, path: str, entries: int, reads: int) -> Row:
-    body = httpx.get(server.url + path).content
-    with socket.create_server(("127.0.0.1", 0)) as listener, _process(_serve_bare, listener, path, body):
-        bare = listener.getsockname()[1]
-        _read(bare, path, 1, 1)
+    with _bare(server, path) as bare:
         ours, theirs = medians(ROUNDS, lambda: _read(server.port, path, reads), lambda: _read(bare, path, reads))
     work = f"{reads:,} reads of a board of {entries:,} entries, {READERS} at a time"
     return Row(work, "a bare FastAPI route with the same bytes", ours, theirs, 0.5)
+
+
+@contextmanager
+def _bare(server: Server, path: str) -> Iterator[int]:
+    """The port of another process, which serves only this board's bytes."""
+    body = httpx.get(server.url + path).content
+    with socket.create_server(("127.0.0.1", 0)) as listener, _process(_serve_bare, listener, path, body):
+        _read(port := listener.getsockname()[1], path, 1, 1)
+        yield port
 
 
 def _serve_bare(listener: socket.socket, path: str, body: bytes) -> None:
@@ -64,9 +71,11 @@ def _serve_bare(listener: socket.socket, path: str, body: bytes) -> None:
     uvicorn.Server(uvicorn.Config(app, log_level="error")).run([listener])
 
 
-def _while_busy(small: Small, path: str) -> Row:
+def _while_busy(small: Small, path: str, bare: int) -> Iterator[Row]:
+    """The bare route is read in turn. It takes no upload, so it shows what sharing the cores costs by itself."""
     server = small.server
-    idle = _read(server.port, path, 2000, readers=1)
+    ports = {"a board": server.port, "the bare route": bare}
+    idle = {what: _read(port, path, 2000, readers=1) for what, port in ports.items()}
     frames = {f"frames/{n}.png": noise(n, (1080, 720)) for n in range(JUDGED_IMAGES)}
     write(small.folder, frames | {"boxes/0.txt": "cat 1 1 90 90"})
     with (small.folder / "upload").open("wb") as file:
@@ -75,7 +84,7 @@ def _while_busy(small: Small, path: str) -> Row:
     def judging() -> bool:
         return any(each["status"] == "judging" for each in server.admin.submissions(small.restore, baselines=True))
 
-    busy: list[float] = []
+    busy: dict[str, list[float]] = {what: [] for what in ports}
     start = SPAWN.Event()
     with _process(_upload, start, server.url, server.admin.token, small.slug, small.folder / "upload") as uploader:
         small.apply(
@@ -87,12 +96,14 @@ def _while_busy(small: Small, path: str) -> Row:
         eventually(judging, 600)
         start.set()
         while uploader.is_alive() and judging():
-            busy += _read(server.port, path, 50, readers=1)
-    if len(busy) < 100:
-        raise RuntimeError("the judge and the upload overlapped too briefly for a 99th percentile")
-    ours, theirs = (quantiles(times, n=100)[-1] for times in (busy, idle))
-    work = f"p99 of {len(busy):,} board reads during a {UPLOAD / 2**30:.2g} GB upload and a running judge"
-    return Row(work, "the same reads when idle", ours, theirs, 1 / 5)
+            for what, port in ports.items():
+                busy[what] += _read(port, path, 50, readers=1)
+    for what, reads in busy.items():
+        if len(reads) < 100:
+            raise RuntimeError("the judge and the upload overlapped too briefly for a 99th percentile")
+        ours, theirs = (quantiles(times, n=100)[-1] for times in (reads, idle[what]))
+        work = f"p99 of {len(reads):,} reads of {what} during a {UPLOAD / 2**30:.2g} GB upload and a running judge"
+        yield Row(work, "the same reads when idle", ours, theirs, 1 / 5)
 
 
 def _upload(start: Event, url: str, token: str, challenge: str, file: Path) -> None:

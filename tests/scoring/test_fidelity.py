@@ -15,7 +15,15 @@ def test_psnr_and_ssim_equal_scikit_image(shape, noise):
     clean = rng.integers(256, size=shape, dtype=np.uint8)
     output = (clean + rng.normal(0, noise, shape)).clip(0, 255).astype(np.uint8)
     assert compare(output, clean, "psnr") == pytest.approx(peak_signal_noise_ratio(clean, output), abs=1e-10)
-    assert compare(output, clean, "ssim") == structural_similarity(clean, output, channel_axis=2)
+    assert compare(output, clean, "ssim") == pytest.approx(
+        structural_similarity(clean, output, channel_axis=2), abs=1e-12
+    )
+
+
+@pytest.mark.parametrize("levels", [(255, 255), (255, 0), (0, 0)])
+def test_ssim_of_the_extremes_does_not_overflow(levels):
+    one, other = (np.full((9, 8, 3), level, np.uint8) for level in levels)
+    assert compare(one, other, "ssim") == pytest.approx(structural_similarity(one, other, channel_axis=2), abs=1e-12)
 
 
 def test_a_perfect_output_has_a_finite_psnr_above_every_other():

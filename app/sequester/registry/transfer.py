@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import TypeVar
 
 from anyio import CapacityLimiter, to_thread
@@ -35,7 +35,7 @@ async def receive(
     length, chunks, ended = upload.length, request.stream(), True
     with uploads.appending(upload, at) as file:
         try:
-            while chunk := await asyncio.wait_for(anext(chunks, b""), SILENCE_SECONDS):
+            while chunk := await _next(chunks):
                 if (end := file.tell() + len(chunk)) > length:
                     if lengthen is None:
                         raise TooLarge(f"That is more than the {length:,} bytes that this upload may have.")
@@ -46,3 +46,8 @@ async def receive(
         file.flush()
         await to_thread.run_sync(os.fsync, file.fileno(), limiter=_writers)
     return ended
+
+
+async def _next(chunks: AsyncIterator[bytes]) -> bytes:
+    async with asyncio.timeout(SILENCE_SECONDS):
+        return await anext(chunks, b"")

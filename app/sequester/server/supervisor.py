@@ -100,8 +100,9 @@ def _keep_tidy(stopping: threading.Event) -> None:
 def _run(arguments: Sequence[str], stopping: threading.Event) -> int:
     """The child stops when its stdin closes, which also happens if this process is killed."""
     command = [sys.executable, "-m", "sequester", *arguments, "--supervised"]
+    # Its own group, away from the terminal's Ctrl-C. In its own session, its priority would not count against ours.
     try:
-        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=sys.stderr, start_new_session=True) as child:
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=sys.stderr, process_group=0) as child:
             while not stopping.wait(0.2) and child.poll() is None:
                 pass
     except OSError as error:

@@ -20,6 +20,7 @@ T = TypeVar("T")
 GET_CHUNK = 500
 PUT_CHUNK = 64
 MAX_THREADS = 16  # each holds a decoded picture and a model's activations
+NICENESS = 10
 
 
 class EvidenceCache(Protocol):
@@ -111,7 +112,7 @@ def _side_by_side(model: Model, views: list[View], store: Store) -> Iterator[dic
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     threads = min(cores, MAX_THREADS)
     running: deque[Future[dict[str, bytes]]] = deque()
-    pool = ThreadPoolExecutor(threads, thread_name_prefix="judge")
+    pool = ThreadPoolExecutor(threads, "judge", initializer=_give_way)
     try:
         for batch in _chunks(views, model.batch):
             running.append(pool.submit(_judge_batch, model, batch, store))
@@ -121,6 +122,11 @@ def _side_by_side(model: Model, views: list[View], store: Store) -> Iterator[dic
             yield running.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _give_way() -> None:
+    """Judges fill every core, and may share them with the API. Linux keeps a priority for each thread."""
+    os.nice(NICENESS)
 
 
 def _judge_batch(model: Model, views: Sequence[View], store: Store) -> dict[str, bytes]:
