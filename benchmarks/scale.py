@@ -1,4 +1,4 @@
-"""Each feature at the real size and at ten times that, on the embedded server. Images are tiny, so counts decide."""
+"""Each feature at the real size and at ten times that, on the embedded server."""
 
 import re
 import sys
@@ -9,6 +9,8 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from PIL import Image
+from skimage import data
 
 from benchmarks.harness import Row, seconds
 from sequester_worker.sandbox.engine import private_engine
@@ -18,6 +20,7 @@ from tests.support.datasets import noise, voc, write
 from tests.support.servers import Server
 
 ITEMS, TEAMS, SUBMISSIONS = 4000, 260, 5000
+PHOTOS = 40  # of full size
 Steps = Iterator[tuple[str, Callable[[], object]]]
 
 
@@ -34,8 +37,11 @@ def _measure(scale: float) -> dict[str, float]:
             api = server.serve()
             many_items = _items(Small(server, folder / "items", round(ITEMS * scale)))
             many_teams = _teams(Small(server, folder / "teams"), round(TEAMS * scale), round(SUBMISSIONS * scale))
-            taken = {work: seconds(step) for steps in (many_items, many_teams) for work, step in steps}
+            photos = _photos(Small(server, folder / "photos", 0), round(PHOTOS * scale))
+            taken = {work: seconds(step) for steps in (many_items, photos, many_teams) for work, step in steps}
             taken["`backup`"] = seconds(lambda: server.json("backup", folder / "backup"))
+            copy = ("restore", folder / "backup", "--home", folder / "restored")
+            taken["`restore`"] = seconds(lambda: server.run(*copy).check_returncode())
             children = [pid for task in Path(f"/proc/{api.pid}/task").iterdir() for pid in _children(task)]
             peaks = f"API {_peak(api.pid)} MB, workers {', '.join(str(_peak(pid)) for pid in children)} MB"
             print(f"Peak memory at {scale:g} times the real size: {peaks}", file=sys.stderr)
@@ -43,6 +49,7 @@ def _measure(scale: float) -> dict[str, float]:
 
 
 def _items(small: Small) -> Steps:
+    """Tiny images, so that their number decides."""
     server, admin = small.server, small.server.admin
     file = small.edit(dataset={"release": "everything"}, track={"memory": "2GB"}).file
     yield "`apply --wait`: upload, import and baseline", lambda: server.json("apply", file, "--wait", token=admin.token)
@@ -61,6 +68,26 @@ def _items(small: Small) -> Steps:
     yield "`download` of the dataset", lambda: team.download(small.slug, "photos", small.folder / "photos.zip")
     small.label(OTHER_BOX)
     yield "`apply` of corrected labels", lambda: server.json("apply", file, "--wait", token=admin.token)
+
+
+def _photos(small: Small, count: int) -> Steps:
+    """JPEG photos of 1080x720, so that their pixels decide."""
+    server, token = small.server, small.server.admin.token
+    scene, random = np.asarray(Image.fromarray(data.coffee()).resize((1080, 720))), np.random.default_rng(0)
+    for at in range(count):
+        clean = (scene + random.normal(0, 4, scene.shape)).clip(0, 255).astype(np.uint8)
+        files = {f"clean/{at}.jpg": clean, f"images/{at}.jpg": clean // 2}
+        write(small.folder, files | {f"labels/{at}.xml": voc(("cat", *BOX), size=(1080, 720))})
+
+    def apply(**changes: Any) -> None:
+        server.json("apply", small.edit(**changes).file, "--wait", token=token)
+
+    yield "`apply --dry-run` of photos", lambda: server.run("apply", small.edit().file, "--dry-run").check_returncode()
+    yield "`apply --wait` of photos, with PSNR and SSIM", lambda: apply(tracks={"detect": None})
+    yield "a new baseline, `clahe`, on photos", lambda: apply(track={"baselines": ["clahe"]})
+    number = server.admin.submissions(small.restore, baselines=True)[0]["id"]
+    yield "a photo in the viewer", lambda: server.admin.request("GET", f"/submissions/{number}/frames/0/output")
+    yield "`verify` of that baseline", lambda: server.json("verify", number, token=token)
 
 
 def _results(small: Small) -> Path:
@@ -99,6 +126,7 @@ def _teams(small: Small, teams: int, submissions: int) -> Steps:
     for work, path in pages.items():
         yield work, lambda path=path: admin.http.get(server.url + path).raise_for_status()
     yield "`leaderboard`", lambda: server.run("leaderboard", small.detect).check_returncode()
+    yield "`report`", lambda: server.json("report", small.slug, small.folder / "report", token=admin.token)
 
 
 def _like_track_1_1(small: Small) -> Small:

@@ -1,16 +1,27 @@
 """Tables as CSV, in which no user's text is taken for a formula."""
 
+import codecs
 import csv
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
 from unicodedata import normalize
 
 
 def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_inert, row) for row in rows)
-    return text.getvalue().encode("utf-8-sig")  # Excel needs the mark
+    return b"".join(csv_pieces(rows))
 
 
-def _inert(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and normalize("NFKC", cell).lstrip().startswith(tuple("=+-@")) else cell
+def csv_pieces(rows: Iterable[Sequence[object]]) -> Iterator[bytes]:
+    yield codecs.BOM_UTF8  # Excel needs the mark
+    inert = ([_inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    while some := list(islice(inert, 1000)):
+        text = io.StringIO()
+        csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(some)
+        yield text.getvalue().encode()
+
+
+@lru_cache(maxsize=1024)
+def _inert(text: str) -> str:
+    return f"'{text}" if normalize("NFKC", text).lstrip().startswith(tuple("=+-@")) else text

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import msgspec
-from sqlalchemy import func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from sequester.challenges.models import Phase
@@ -24,7 +24,7 @@ from sequester.teams.roles import Viewer
 T = TypeVar("T")
 # With the version of its board, these change whenever anything that is read of a phase does.
 STAMP = (Phase.id, Phase.current_id, Phase.version, Phase.live, Phase.revealed_at)
-SIDES = {"with": Board.rows_with, "without": Board.rows_without}
+ROWS = {None: Board.rows, "with": Board.rows_with, "without": Board.rows_without}
 
 _kept: dict[Hashable, tuple[Hashable, Any]] = {}
 
@@ -70,13 +70,14 @@ def ready(
     partial = allowed.partial or (public and phase.plan.withholds)
     if not allowed.cells:
         return Ready(phase, partial, 0, b"[]")
-    return kept(db, phase, (outside_data, partial), lambda: _load(db, phase, partial, outside_data))
+    side = outside_data and kept(db, phase, (outside_data, partial), lambda: _load(db, phase, partial, outside_data))
+    return side or kept(db, phase, partial, lambda: _load(db, phase, partial) or Ready(phase, partial, 0, b"[]"))
 
 
-def _load(db: Session, phase: Phase, partial: bool, outside_data: OutsideData | None) -> Ready:
-    rows = func.coalesce(SIDES[outside_data], Board.rows) if outside_data else Board.rows
-    stored = db.execute(select(Board.pending, rows).filter_by(plan_id=phase.current_id, partial=partial)).first()
-    return Ready(phase, partial, *stored or (0, b"[]"))
+def _load(db: Session, phase: Phase, partial: bool, side: OutsideData | None = None) -> Ready | None:
+    stored = select(Board.pending, ROWS[side]).filter_by(plan_id=phase.current_id, partial=partial)
+    pending, rows = db.execute(stored).first() or (0, None)
+    return Ready(phase, partial, pending, rows) if rows else None
 
 
 def winners(db: Session, viewer: Viewer, phase: Phase, outside_data: OutsideData | None = None) -> Winners:

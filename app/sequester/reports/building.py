@@ -36,6 +36,9 @@ def build(spec: ChallengeSpec, phases: Sequence[Gathered], target: IO[bytes], st
         for chapter, gathered in zip(chapters, phases, strict=True):
             for name, content in _files(chapter, gathered.results):
                 archive.writestr(f"{chapter.name}/{name}", content)
+            if (results := gathered.results) and any(c.per_class for e in results.lines for c in e.measured.values()):
+                with archive.open(f"{chapter.name}/tables/all-classes.csv", "w", force_zip64=True) as file:
+                    file.writelines(spreadsheets.classes_file(results))  # up to millions of lines
 
 
 def _chapter(gathered: Gathered, store: Store, confidential: bool) -> Chapter:
@@ -83,8 +86,6 @@ def _files(chapter: Chapter, results: Results | None) -> Iterator[tuple[str, byt
         yield "commitments.json", to_json(results.commitments, indent=2)
     if results and results.lines:
         yield "tables/all-cells.csv", as_csv(results.board, results.keys)
-    if results and any(cell.per_class for line in results.lines for cell in line.measured.values()):
-        yield "tables/all-classes.csv", spreadsheets.classes_file(results)
     for part in (part for section in chapter.sections for part in section.parts):
         if isinstance(part, Figure):
             yield f"figures/{part.name}.pdf", part.pdf

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from sequester.formats.spreadsheets import csv_bytes
+from sequester.formats.spreadsheets import csv_bytes, csv_pieces
 from sequester.reports.parts import Number, Table
 from sequester.reports.results import Results
 
@@ -26,7 +26,7 @@ def table_file(table: Table) -> bytes:
     return csv_bytes(zip(*columns, strict=True))
 
 
-def classes_file(results: Results) -> bytes:
+def classes_file(results: Results) -> Iterator[bytes]:
     """Every entry's value for every class, in every cell."""
 
     def rows() -> Iterator[Sequence[object]]:
@@ -36,4 +36,4 @@ def classes_file(results: Results) -> bytes:
                 for name, value in cell.per_class.items():
                     yield line.row.team, line.row.name, *key, name, round(value, results.track.decimals)
 
-    return csv_bytes(rows())
+    return csv_pieces(rows())
