@@ -70,11 +70,14 @@ def ready(
     partial = allowed.partial or (public and phase.plan.withholds)
     if not allowed.cells:
         return Ready(phase, partial, 0, b"[]")
-    side = outside_data and kept(db, phase, (outside_data, partial), lambda: _load(db, phase, partial, outside_data))
-    return side or kept(db, phase, partial, lambda: _load(db, phase, partial) or Ready(phase, partial, 0, b"[]"))
+
+    def stored(side: OutsideData | None) -> Ready | None:
+        return kept(db, phase, (side, partial), lambda: _load(db, phase, partial, side))
+
+    return stored(outside_data) or stored(None) or Ready(phase, partial, 0, b"[]")
 
 
-def _load(db: Session, phase: Phase, partial: bool, side: OutsideData | None = None) -> Ready | None:
+def _load(db: Session, phase: Phase, partial: bool, side: OutsideData | None) -> Ready | None:
     stored = select(Board.pending, ROWS[side]).filter_by(plan_id=phase.current_id, partial=partial)
     pending, rows = db.execute(stored).first() or (0, None)
     return Ready(phase, partial, pending, rows) if rows else None

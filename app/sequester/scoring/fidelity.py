@@ -36,7 +36,7 @@ def _ssim(output: Pixels, reference: Pixels) -> float:
         raise Refusal(f"ssim needs at least {SSIM_WINDOW} pixels a side, and this image is {_size(output)}.")
     down, across = (side - SSIM_WINDOW + 1 for side in output.shape[:2])
     strips = (slice(top, top + STRIP + SSIM_WINDOW - 1) for top in range(0, down, STRIP))
-    return math.fsum(_similarities(output[rows], reference[rows]).sum() for rows in strips) / (3 * down * across)
+    return math.fsum(_similarities(output[rows], reference[rows]).sum() for rows in strips) / int(3 * down * across)
 
 
 def _similarities(output: Pixels, reference: Pixels) -> Floats:
