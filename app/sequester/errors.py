@@ -38,6 +38,10 @@ class Unavailable(Refusal):
     status = 503
 
 
+class Outage(Unavailable):
+    """It passes, and is no fault of the input. Whoever catches refusals around a blob store lets this one through."""
+
+
 class Problems(Refusal):
     """Everything that is wrong with one input, so that it can be mended in one go."""
 

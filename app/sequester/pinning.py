@@ -10,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
-from sequester.errors import Refusal
+from sequester.errors import Outage, Refusal
 from sequester.formats import folders
 from sequester.packing import fingerprint
 from sequester.spec.base import SourceSpec
@@ -87,5 +87,7 @@ def materialized(spec: S, files: Mapping[str, str], store: Store) -> Iterator[S]
                 path.mkdir(parents=True)
         try:
             yield placed
+        except Outage:
+            raise
         except Refusal as refusal:
             raise Refusal(str(refusal).replace(f"{folder}/", "")) from refusal

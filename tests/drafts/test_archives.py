@@ -5,7 +5,8 @@ import zipfile
 import pytest
 
 from sequester.drafts import archives
-from sequester.errors import Refusal
+from sequester.errors import Outage, Refusal
+from tests.support.datasets import away_once
 
 
 def zipped(path, files):
@@ -34,6 +35,12 @@ def test_every_unsafe_name_is_reported_at_once(tmp_path, store):
     with pytest.raises(Refusal) as refusal:
         unpacked(zipped(tmp_path / "z", dict.fromkeys(names, "x")), store)
     assert len(refusal.value.problems) == 6 and list(store.blobs()) == []
+
+
+def test_an_outage_of_the_store_is_not_blamed_on_a_file(tmp_path, store, monkeypatch):
+    away_once(store, monkeypatch)
+    with pytest.raises(Outage):
+        unpacked(zipped(tmp_path / "z", {"a.png": "x"}), store)
 
 
 def test_a_zip_that_inflates_past_the_limit_is_refused_before_it_is_read(tmp_path, store):

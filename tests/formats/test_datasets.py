@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 
 from sequester import store as store_module
+from sequester.errors import Outage
 from sequester.formats import pictures, videos
 from sequester.formats.datasets import import_dataset, survey
 from sequester.formats.statistics import describe
 from sequester.packing import pack
 from sequester.pinning import hashed, local_files, materialized
 from sequester.spec.datasets import DatasetSpec
-from tests.support.datasets import dataset, noise, refusal, video, voc, write
+from tests.support.datasets import away_once, dataset, noise, refusal, video, voc, write
 
 CAR = voc(("car", 1, 1, 9, 9))
 
@@ -128,6 +129,15 @@ def test_a_video_is_a_sequence_of_its_frames(tmp_path, store, suffix):
     ]
     colours = [pictures.decode(store.path(picture.blob)).mean(axis=(0, 1)) for picture in imported.pictures[:3]]
     assert np.abs(np.array(colours) - [[0, 0, 0], [100, 0, 0], [200, 0, 0]]).max() < 8
+
+
+def test_an_outage_of_the_store_is_not_blamed_on_a_video_and_costs_it_no_frame(tmp_path, store, monkeypatch):
+    spec = dataset(tmp_path, "images", {"images/a.avi": video(tmp_path / "v.avi", [0, 100, 200])})
+    files = {name: store.put(file.read_bytes()) for name, file in local_files(spec).items()}
+    away_once(store, monkeypatch)
+    with pytest.raises(Outage), materialized(spec, files, store) as placed:
+        import_dataset(placed, store)
+    assert len(import_dataset(spec, store).pictures) == 3
 
 
 def test_a_camcorders_stream_is_counted_before_the_import(tmp_path):

@@ -95,9 +95,11 @@ assert "torch" not in sys.modules
     subprocess.run([sys.executable, "-c", script, spec.model_dump_json(), tmp_path], check=True)
 
 
-def test_a_damaged_export_is_made_anew(tmp_path):
+@pytest.mark.parametrize("suffix", ["onnx", "weights"])
+def test_a_damaged_export_is_made_anew(tmp_path, suffix):
     spec = DarknetSpec(**darknet_table(tmp_path))
-    export = tmp_path / f"{load(spec, 'key', 'cpu', tmp_path).key}.onnx"
+    loading._loaded.clear()
+    export = tmp_path / f"{load(spec, 'key', 'cpu', tmp_path).key}.{suffix}"
     whole = export.read_bytes()
     export.write_bytes(whole[:999])
     loading._loaded.clear()

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sequester.errors import Refusal
+from sequester.errors import Outage, Refusal
 from sequester.spec.datasets import DatasetSpec
 
 CODECS = {".avi": "MJPG", ".webm": "VP80", ".mpg": "mpg2", ".mts": "mpg2", ".wmv": "WMV2"}
@@ -56,6 +56,17 @@ def video(path, shades):
         writer.write(np.full((48, 64, 3), (0, 0, shade), np.uint8))
     writer.release()
     return path.read_bytes()
+
+
+def away_once(store, monkeypatch):
+    """The next put fails, as when it fills a batch and S3 does not answer."""
+
+    def fail(_):
+        del store.adopt_all
+        raise Outage("The blob store does not answer.")
+
+    monkeypatch.setattr("sequester.store.BATCH_FILES", 1)
+    store.adopt_all = fail
 
 
 def refusal(function, *arguments, **keys):

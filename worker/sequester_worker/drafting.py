@@ -12,7 +12,7 @@ from sequester.drafts import archives, checking, files
 from sequester.drafts import service as drafts
 from sequester.drafts.models import Draft
 from sequester.drafts.schemas import MAX_TEXT
-from sequester.errors import Problems, Refusal
+from sequester.errors import Outage, Problems, Refusal
 from sequester.formats.hub import pinned
 from sequester.infra import jobs
 from sequester.infra.blobs import store
@@ -37,6 +37,8 @@ def _working(work: Work, draft_id: int) -> Iterator[Draft]:
         draft = db.get_one(Draft, draft_id)
     try:
         yield draft
+    except Outage:
+        raise
     except Refusal as refusal:
         with _finishing(work, draft) as (_, _, fresh):
             fresh.problem = str(refusal)
@@ -111,6 +113,8 @@ def check(work: Work, draft_id: int) -> None:
         for name, table in spec.sources().items():
             try:
                 wanted[name] = _source(table, files.listing(table, tree), sizes)
+            except Outage:
+                raise
             except Refusal as refusal:
                 problems.append(f"{name}: {refusal}")
         with _finishing(work, draft) as (db, viewer, fresh):

@@ -11,6 +11,7 @@ from typing import IO, cast
 
 from sequester.errors import Problems, Refusal, TooLarge
 from sequester.formats import bundles
+from sequester.formats.findings import Findings
 from sequester.formats.folders import is_litter
 from sequester.store import Batch, Store
 
@@ -89,16 +90,13 @@ def name_problem(name: str) -> str | None:
 
 
 def stored(members: list[Member], store: Store, progress: Callable[[int, int], None]) -> dict[str, str]:
-    blobs, problems = {}, []
+    blobs, findings = {}, Findings()
     with Batch(store) as batch:
         for done, member in enumerate(members):
             progress(done, len(members))
-            try:
+            with findings.at(repr(member.name)):
                 blobs[member.name] = batch.put(member.content())
-            except Refusal as refusal:
-                problems.append(f"{member.name!r}: {refusal}")
-    if problems:
-        raise Problems(problems)
+    findings.stop_at_problems()
     return blobs
 
 

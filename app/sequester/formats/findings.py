@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from sequester.errors import Problems, Refusal
+from sequester.errors import Outage, Problems, Refusal
 
 
 @dataclass
@@ -17,6 +17,8 @@ class Findings:
         """A refusal ends the block and becomes a problem at `where`."""
         try:
             yield
+        except Outage:
+            raise
         except Refusal as refusal:
             self.problems.append(f"{where}: {refusal}")
 

@@ -4,11 +4,7 @@ import errno
 
 from sqlalchemy.exc import DBAPIError
 
-from sequester.errors import Unavailable
-
-
-class Outage(Unavailable):
-    pass
+from sequester.errors import Outage
 
 
 def is_full_disk(error: BaseException) -> bool:

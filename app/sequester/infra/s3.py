@@ -20,8 +20,7 @@ from urllib.parse import urlsplit
 from obstore import store as objects
 from obstore.exceptions import BaseError
 
-from sequester.errors import Refusal
-from sequester.infra.outages import Outage
+from sequester.errors import Outage, Refusal
 from sequester.infra.settings import Settings
 from sequester.locks import is_held, locked
 from sequester.store import CHUNK, HASH, Blob, Store

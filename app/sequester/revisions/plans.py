@@ -53,8 +53,9 @@ def plans(db: Session, challenge: Challenge, spec: ChallengeSpec, ready: Sources
             split=Split(private_share=phase.private_share, seed=seed) if phase.private_share else None,
         )
         if unrated.split:
+            truth = sources.dataset(unrated.dataset.content).truth
             try:
-                unrated.scored_items(sources.dataset(unrated.dataset.content).truth)
+                unrated.scored_items(truth)
             except Refusal as refusal:
                 raise Refusal(f"tracks.{track_name}.phases.{phase_name}.private_share: {refusal}") from refusal
         return studies.rated(db, unrated, challenge.id, track_name, phase_name)

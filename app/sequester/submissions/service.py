@@ -4,7 +4,7 @@ from sqlalchemy.orm import Session
 from sequester.audit import service as audit
 from sequester.challenges import service as challenges
 from sequester.challenges.models import Phase
-from sequester.errors import Conflict, Failure, Forbidden, NotFound, Refusal
+from sequester.errors import Conflict, Failure, Forbidden, NotFound, Outage, Refusal
 from sequester.formats import uploaded
 from sequester.infra import workers
 from sequester.infra.blobs import store
@@ -125,6 +125,8 @@ def _read_predictions(db: Session, viewer: Viewer, phase: Phase, upload: str) ->
     request = uploaded.Request(str(file), names, plan.dataset.classes, plan.track.max_detections)
     try:
         boxes = uploaded.store_predictions(request, store())
+    except Outage:
+        raise
     except Refusal as refusal:
         raise Refusal(str(refusal).replace(str(file), "predictions").replace(file.name, "predictions")) from refusal
     return Run(key=plan.run_key, sample=False, items=len(names), outputs=boxes, outputs_hash=boxes)
