@@ -106,3 +106,12 @@ def test_the_export_used_longest_ago_is_removed(tmp_path):
         os.utime(tmp_path / f"{age}.onnx", (age, age))
     export.exported_or_eager(lambda: OnPixels(nn.ReLU(), (8, 8)), tmp_path / "new.onnx")
     assert {path.stem for path in tmp_path.iterdir()} == {"new", *map(str, range(1, export.KEPT_EXPORTS))}
+
+
+def test_what_a_killed_export_left_is_removed_and_one_under_way_is_not(tmp_path):
+    for name in ("tmp-killed", "tmp-under-way"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "net.weights").touch()
+    os.utime(tmp_path / "tmp-killed", (0, 0))
+    export.exported_or_eager(lambda: OnPixels(nn.ReLU(), (8, 8)), tmp_path / "new.onnx")
+    assert [path.name for path in tmp_path.glob("tmp*")] == ["tmp-under-way"]

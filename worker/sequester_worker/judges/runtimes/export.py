@@ -1,7 +1,9 @@
 """A torch network to an ONNX export that is known to give the same outputs."""
 
 import logging
+import shutil
 import tempfile
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -17,6 +19,7 @@ from sequester_worker.judges.runtimes.winograd import Rewriter
 
 TOLERANCE = 1e-4  # of an output's largest value
 KEPT_EXPORTS = 16
+DRAFT_SECONDS = 3600
 
 log = logging.getLogger(__name__)
 
@@ -41,9 +44,7 @@ def exported_or_eager(build: Callable[[], OnPixels], path: Path) -> Network:
             return eager_network(build(), "cpu")
         weights_of(draft).replace(weights_of(path))
         draft.replace(path)
-    for stale in sorted(path.parent.glob("*.onnx"), key=_last_use)[:-KEPT_EXPORTS]:
-        stale.unlink(missing_ok=True)
-        weights_of(stale).unlink(missing_ok=True)
+    _tidy(path.parent)
     return network
 
 
@@ -61,6 +62,15 @@ def _check(network: Network, probe: Pixels, expected: Sequence[Floats]) -> None:
         np.testing.assert_allclose(ours, theirs, rtol=0, atol=TOLERANCE * np.abs(theirs).max())
     for outputs in network.run([probe] * network.batch):
         np.testing.assert_equal(outputs, alone)
+
+
+def _tidy(folder: Path) -> None:
+    for stale in sorted(folder.glob("*.onnx"), key=_last_use)[:-KEPT_EXPORTS]:
+        stale.unlink(missing_ok=True)
+        weights_of(stale).unlink(missing_ok=True)
+    for draft in folder.glob(f"{tempfile.gettempprefix()}*"):  # of a worker that was killed
+        if _last_use(draft) < time.time() - DRAFT_SECONDS:
+            shutil.rmtree(draft, ignore_errors=True)
 
 
 def _last_use(path: Path) -> float:
