@@ -56,6 +56,23 @@ def test_input_size_replaces_the_configs(tmp_path, judge_of, judged):
     assert_same_boxes(found, *by_opencv(table, image, (32, 32), 0.005))
 
 
+def test_pools_and_routes_have_no_activation(tmp_path, judge_of, judged):
+    table, image = darknet_table(tmp_path, "yolov3-tiny"), photos()[0]
+    clean, text = judged(judge_of(**table), image), table["config"].read_text()
+    for kind in ("[maxpool]", "[route]"):
+        text = text.replace(kind, f"{kind}\nactivation=relu")
+    table["config"].write_text(text)
+    assert np.array_equal(judged(judge_of(**table), image).xyxy, clean.xyxy)
+
+
+@pytest.mark.parametrize("line", ["classfix=-1", "mask=1,0", "scale_x_y=1.1"])
+def test_a_region_layer_that_darknet_would_decode_otherwise_is_refused(line, tmp_path, judge_of):
+    table = darknet_table(tmp_path, "yolov2")
+    table["config"].write_text(table["config"].read_text().replace("[region]", f"[region]\n{line}"))
+    with pytest.raises(Refusal, match=f"{line} is not supported"):
+        judge_of(**table)
+
+
 def test_files_saved_on_windows_read_the_same(tmp_path, judge_of, judged):
     table, image = darknet_table(tmp_path), photos()[0]
     clean = judged(judge_of(**table), image)
@@ -75,6 +92,7 @@ def test_files_saved_on_windows_read_the_same(tmp_path, judge_of, judged):
         ("config", (b"[yolo]", b"[yolo]\nnew_coords=1"), "new_coords=1 is not supported"),
         ("config", (b"classes=3", b"classes=4"), "need filters=18"),
         ("config", (b"from=-3", b"from=30"), "does not come before it"),
+        ("config", (b"[route]", b"[dropout]\n[route]"), "reading the output of a"),
         ("config", (b"mask=2,3", b"mask=3,4"), "among anchors 0 to 3"),
         ("config", (b"width=96", b"width=100"), "multiple of 32"),
         ("config", (b"width=96", b"width=nan"), "width=nan is not a number"),

@@ -15,11 +15,12 @@ SPELLINGS = {"network": "net", "conv": "convolutional", "max": "maxpool"}
 FIXED: dict[str, Mapping[str, str | None]] = {
     "convolutional": dict.fromkeys(("binary", "xnor", "flipped", "antialiasing", "dontload", "dontloadscales"), "0")
     | {"dilation": "1", "share_index": None, "stride_x": None, "stride_y": None},
-    "maxpool": {"maxpool_depth": "0", "antialiasing": "0", "stride_x": None, "stride_y": None},
+    "maxpool": dict.fromkeys(("maxpool_depth", "maxpool_zero_nonmax", "antialiasing"), "0")
+    | {"stride_x": None, "stride_y": None},
     "shortcut": {"weights_type": "none", "alpha": "1", "beta": "1"},
     "upsample": {"scale": "1"},
     "reorg": {"reverse": "0", "flatten": "0", "extra": "0"},
-    "region": {"coords": "4", "background": "0", "tree": None, "map": None},
+    "region": {"coords": "4", "background": "0", "classfix": "0"} | dict.fromkeys(("tree", "map", "mask", "scale_x_y")),
     "yolo": {"new_coords": "0", "map": None},
     "route": {},
     "dropout": {},
@@ -58,7 +59,8 @@ class Layer:
 
     @property
     def activation(self) -> str:
-        return self.options.get("activation", "logistic" if self.kind == "convolutional" else "linear")
+        default = {"convolutional": "logistic", "shortcut": "linear"}.get(self.kind)
+        return self.options.get("activation", default) if default else "linear"  # other layers do not read the key
 
     @property
     def window(self) -> tuple[int, int, int]:
@@ -97,6 +99,8 @@ def read_layers(path: Path, input_size: int | None) -> list[Layer]:
     for index, layer in enumerate(layers[1:], 1):
         _check_support(layer)
         layer.sources = _sources(layer, index)
+        if any(layers[source].is_head for source in layer.sources):
+            raise layer.refusal("reading the output of a [yolo] or [region] layer is not supported. Route around it")
         layer.shape = _shape(layer, [layers[source].shape for source in layer.sources])
     for layer in layers:
         channels, height, width = layer.shape
