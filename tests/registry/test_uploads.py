@@ -53,6 +53,20 @@ def test_wrong_tus_requests_change_nothing(team, rival):
     assert team.api.delete(path, headers=TUS).status_code == 204 and team.used == 0
 
 
+def test_a_client_that_can_only_post_names_its_method_in_a_header(team):
+    content = secrets.token_bytes(SIZE)
+    path = f"uploads/{team.upload(content[:3], SIZE)}"
+
+    def send(method, headers=TUS, content=b""):
+        return team.api.post(path, headers=headers | {"X-HTTP-Method-Override": method}, content=content)
+
+    assert send("HEAD").headers["Upload-Offset"] == "3"
+    assert "Upload-Offset" in send("PATCH", BYTES, b"x").json()["error"]["message"]
+    assert send("PATCH", BYTES | {"Upload-Offset": "3"}, content[3:]).headers["Upload-Offset"] == str(SIZE)
+    assert send("PUT").status_code == 422
+    assert send("DELETE").status_code == 204 and send("HEAD").status_code == 404
+
+
 def test_a_file_or_a_bundle_becomes_blobs_of_its_sender_alone(team, rival):
     files = [secrets.token_bytes(9) for _ in range(3)]
     asked = {"blobs": list(map(sha, files))}

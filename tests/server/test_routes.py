@@ -57,7 +57,7 @@ WHO = [
         TEAM,
         """GET C/images/{reference} V/blobs/uploads/{upload} V/blobs/{digest} V/manifests/{reference}
         HEAD C/uploads/{upload} V/blobs/{digest} V/manifests/{reference} PUT V/blobs/uploads/{upload}
-        PATCH C/uploads/{upload} V/blobs/uploads/{upload}
+        POST C/uploads/{upload} PATCH C/uploads/{upload} V/blobs/uploads/{upload}
         DELETE C/uploads/{upload} V/blobs/uploads/{upload} A/me/tokens/{token} C/team/invitations/{invitation}""",
     ),
     (

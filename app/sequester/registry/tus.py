@@ -1,6 +1,6 @@
 """Resumable uploads: tus 1.0.0, with its creation, creation-with-upload and termination extensions."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Header, Request, Response
 
@@ -78,6 +78,23 @@ async def continue_upload(request: Request, upload: OwnUpload, upload_offset: By
 async def abandon_upload(upload: OwnUpload) -> Response:
     await in_transaction(lambda db: uploads.discard(db, upload))
     return Response(status_code=204, headers=HEADERS)
+
+
+@router.post("/{upload}", status_code=204)
+async def override_method(
+    request: Request,
+    upload: OwnUpload,
+    x_http_method_override: Annotated[Literal["HEAD", "PATCH", "DELETE"], Header()],
+    upload_offset: Annotated[int | None, Header(ge=0)] = None,
+) -> Response:
+    """For a client or a proxy that cannot send those methods."""
+    if x_http_method_override == "HEAD":
+        return _state(upload, 200)
+    if x_http_method_override == "DELETE":
+        return await abandon_upload(upload)
+    if upload_offset is None:
+        raise Refusal("Say where these bytes go, in the header Upload-Offset.")
+    return await continue_upload(request, upload, upload_offset)
 
 
 def _state(upload: Upload, status: int, **more: str) -> Response:
