@@ -7,7 +7,10 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 # Images are left out: they would come from another host, which the content security policy forbids.
-_CLEANER = nh3.Cleaner(tags=nh3.ALLOWED_TAGS - {"img", "map", "area", "header", "footer", "nav", "aside"})
+_CLEANER = nh3.Cleaner(
+    tags=nh3.ALLOWED_TAGS - {"img", "map", "area", "header", "footer", "nav", "aside"},
+    allowed_classes={"th": {"value"}, "td": {"value"}},
+)
 _PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
 
@@ -19,4 +22,7 @@ def prose(text: str, *, under: int = 1) -> Markup:
     top = min((int(token.tag[1]) for token in headings), default=1)
     for token in headings:
         token.tag = f"h{min(int(token.tag[1]) - top + under + 1, 6)}"
+    for token in tokens:
+        if token.attrGet("style") == "text-align:right":  # the policy forbids inline styles too
+            token.attrSet("class", "value")
     return Markup(_CLEANER.clean(_PARSER.renderer.render(tokens, _PARSER.options, {})))

@@ -24,6 +24,11 @@ def test_markdown_keeps_its_form_and_loses_what_could_run_or_load():
     assert not re.search("script|form|style|onclick|<img|data-|id=", html)
 
 
+def test_a_markdown_tables_column_keeps_to_the_right():
+    assert '<td>Ground</td>\n<td class="value">12</td>' in prose("| Collection | Videos |\n|---|--:|\n| Ground | 12 |")
+    assert "class" not in prose("<p class='value'>a</p><table><tr><td class='badge'>b").replace(' class=""', "")
+
+
 def test_a_challenges_home_has_its_rules_limits_and_deadline_in_the_readers_zone(small, browse):
     closes = datetime(2100, 3, 1, 12, tzinfo=UTC)
     small.apply(title=NAMES[0], description="See **through** haze.", rules="1. No peeking.", phase={"closes": closes})
