@@ -22,6 +22,12 @@ def test_nothing_is_uploaded_for_a_closed_phase_or_with_no_quota(small, monkeypa
     def submit(phase, *options):
         app(["submit", phase, str(image), "--name=a", "--external-data=none", *options], standalone_mode=False)
 
+    own = f"/challenges/{small.slug}/team"
+    details = {"affiliation": "A lab", "contact": "lab@example.org"}
+    team.request("PUT", own, json=details | {"tracks": ["restore"]})
+    with pytest.raises(Refusal, match="has not entered detect, so nothing was sent"):
+        submit(small.detect, "--sample-only")
+    team.request("PUT", own, json=details | {"tracks": None})
     for phase, advice in (small.restore, "is closed"), (small.detect, "used all your submissions"):
         with pytest.raises(Refusal, match=advice):
             submit(phase)

@@ -96,6 +96,9 @@ def test_each_side_of_the_split_is_ranked_by_itself_and_has_its_own_winner(small
     close(small)
     eventually(lambda: read(small, "/winners") == {"winner": "A", "runner_up": "B"}, 10)
     assert read(small, "/winners", outside_data="without") == {"winner": "B", "runner_up": "A"}
+    whole, side = (small.server.run("leaderboard", small.detect, *o).stdout for o in ([], ["--outside-data=without"]))
+    assert "With outside data: A: big" in whole and "Winner: A" in whole
+    assert "big" not in side and "Winner: B\nRunner-up: A" in side
     small.server.sql("UPDATE submissions SET status = 'judging' WHERE id = :id", id=best["submission"])
     assert read(small, "/winners")["winner"] is None
 

@@ -1,6 +1,6 @@
 """The leaderboard in a terminal."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -21,18 +21,26 @@ def leaderboard(
     per_class: Annotated[bool, typer.Option("--per-class", help="Show each class, where that is allowed.")] = False,
     public: Annotated[bool, typer.Option("--public", help="Show the board as it is before the reveal.")] = False,
     moves: Annotated[bool, typer.Option("--moves", help="Show how ranks moved from public to private.")] = False,
+    outside_data: Annotated[
+        Literal["with", "without"] | None, typer.Option(help="Rank only the entries with, or without, outside data.")
+    ] = None,
     top: Annotated[int, typer.Option(min=1, help="Show this many entries at most. --json has all.")] = TOP,
     as_json: Json = False,
 ) -> None:
     """Show a phase's standings."""
+    from sequester.client import Place
+
+    if outside_data and (per_class or moves):
+        raise Refusal("--outside-data splits the standings, so leave out --per-class and --moves.")
     if per_class + public + moves > 1:
         raise Refusal("Give only one of --per-class, --public and --moves.")
-    client = connect()
+    client, path = connect(), f"{Place.of(phase).path}/leaderboard"
+    side = {"outside_data": outside_data} if outside_data else {}
     board: Any
     if moves:
         board = client.moves(phase)
     else:
-        board = client.leaderboard_details(phase) if per_class else client.leaderboard(phase, public=public)
+        board = client.leaderboard_details(phase) if per_class else client.get(path, public=public, **side)
     if as_json:
         print_json(board)
     elif moves:
@@ -42,6 +50,14 @@ def leaderboard(
         _print_classes(_top(board["rows"], top))
     else:
         print_board(board | {"rows": _top(board["rows"], top)}, gains=gains)
+        if not public:
+            _print_winners(client.get(f"{path}/winners", **side))
+
+
+def _print_winners(winners: dict[str, str | None]) -> None:
+    for title, team in ("Winner", winners["winner"]), ("Runner-up", winners["runner_up"]):
+        if team:
+            print(inert(f"{title}: {team}"))
 
 
 def _top(rows: list[dict[str, Any]], count: int) -> list[dict[str, Any]]:
@@ -90,6 +106,8 @@ def print_board(answer: dict[str, Any], *, gains: bool = False) -> None:
         print()
     if any(cell.point for row in board.rows for cell in row.cells):
         print("* earned a point")
+    if declared := [f"{row.team}: {row.name}" for row in board.rows if row.team and row.external_data]:
+        print(inert(f"With outside data: {'; '.join(declared)}"))
     if alike := [f"{row.team or '(baseline)'}: {row.name}" for row in board.rows if row.indistinguishable]:
         print(inert(f"Not distinguishable from {tables.doing_nothing(board)}: {'; '.join(alike)}"))
     if board.pending:

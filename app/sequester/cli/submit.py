@@ -96,7 +96,7 @@ def submit(
     client, place, arguments = connect(), Place.of(phase), split_command(command)
     _check_before_sending(client, phase, sample_only=sample_only)
     image = predictions = None
-    with step(f"Sending {what}") as progress:
+    with step(f"Sending {', '.join(add)} on {base}" if add else f"Sending {what}") as progress:
         if not base and is_predictions(what):
             predictions = client.send_predictions(place.challenge, Path(what), progress)
         else:
@@ -120,8 +120,14 @@ def submit(
 
 def _check_before_sending(client: "Client", phase: str, *, sample_only: bool) -> None:
     """Spares a team a long upload that could not be entered. The server decides again when it has arrived."""
+    from sequester.client import Place
+    from sequester.client.teams import Teams
+
     if (quota := _quota(client, phase)) is None:
         return
+    place = Place.of(phase)
+    if (tracks := Teams(client, place.challenge).own()["tracks"]) is not None and place.track not in tracks:
+        raise Refusal(f"Your team has not entered {place.track}, so nothing was sent. Add it on your team's page.")
     if (state := client.phase(phase)["state"]) != "open":
         raise Refusal(f"{phase} is {state}, so nothing was sent. The challenge's page has its dates.")
     if sample_only:
@@ -209,7 +215,8 @@ def submissions(phase: PhaseName, as_json: Json = False) -> None:
         print_json({"items": listed, "quota": quota})
         return
     keys = ("id", "team", "name", "status", "failure")
-    print_table(keys, ([each[key] for key in keys] for each in listed))
+    named = (each | {"team": each["team"] or "(baseline)"} for each in listed)
+    print_table(keys, ([each[key] for key in keys] for each in named))
     if quota:
         say(f"Submissions left: {quota['submissions_left']}.{_more(quota)}")
 
