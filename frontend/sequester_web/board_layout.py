@@ -1,6 +1,6 @@
 """Which rows and columns of a board one page shows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 import numpy as np
@@ -72,7 +72,7 @@ def sheet(ready: Ready, choice: Choice) -> Sheet | None:
         titles=[table.title for table in tables],
         title=chosen.title,
         collections=list(dict.fromkeys(column.collection for column in chosen.columns)),
-        table=Table(columns),
+        table=replace(chosen, columns=columns),
         teams=lines(teams),
         baselines=lines([at for at in order if headings[at].team is None]),
         ranking={column for column, summary in summaries.items() if summary.ranks},

@@ -130,3 +130,8 @@ def test_a_real_folder_of_frames_is_one_sequence(shared, tmp_path):
     truth = survey(DatasetSpec(format="vatic", images=crossing / "img", **paths)).truth
     assert [(item.sequence, item.frame) for item in truth.items] == [("img", frame) for frame in range(120)]
     assert truth.objects.item.tolist() == list(range(120))
+
+
+def test_an_unknown_class_is_reported_once_for_a_video(tmp_path):
+    files = frames([0, 1, 2]) | MAP | {"truth.txt": track(0, 1, 2).replace("Fish", "Car")}
+    assert refusal(survey, dataset(tmp_path, "vatic", files)).count("no class 'Car'") == 1

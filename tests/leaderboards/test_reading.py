@@ -159,6 +159,7 @@ def test_a_small_board_is_one_table_and_a_wide_one_is_split():
 
     assert tables(["detr"], ["dark", "haze"], ["map"]) == [("detr · map", ["dark", "haze"])]
     assert tables([None], ["all"], ["map"]) == [("", ["map"])]
+    assert [title for title, _ in tables(["raters"], ["dark", "all"], "123")] == ["raters · dark", "raters · all"]
     assert tables("ab", "xy", "1234") == [(f"{j} · {c}", list("1234")) for j in "ab" for c in "xy"]
 
 

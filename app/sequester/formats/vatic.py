@@ -90,14 +90,21 @@ def _crops(
         faults = dict(geometry.outside(xyxy, width, height)) | faults
     crops: dict[tuple[int, int], Crop] = {}
     labels: dict[int, str] = {}
+    unknown: set[str] = set()
     for row, sighting in enumerate(sightings):
+        if sighting.label in unknown:
+            continue
         with findings.at(f"{where}, line {sighting.line}"):
             if row in faults:
                 raise Refusal(faults[row])
             if sighting.frame not in numbered:
                 span = f"{min(numbered)} to {max(numbered)}"
                 raise Refusal(f"There is no frame {sighting.frame}. The {len(frames):,} frames count from {span}.")
-            label = superclasses.find(sighting.label)
+            try:
+                label = superclasses.find(sighting.label)
+            except Refusal:
+                unknown.add(sighting.label)  # so that it is reported once, and not for every frame
+                raise
             if labels.setdefault(sighting.track, label) != label:
                 raise Refusal(f"Track {sighting.track} is {label} here and {labels[sighting.track]} above.")
             frame = numbered[sighting.frame]

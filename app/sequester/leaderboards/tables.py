@@ -25,12 +25,14 @@ class Table:
     """What its columns have in common is its title, and the rest of each is its heading."""
 
     columns: list[Column]
+    among_collections: bool = False  # whether its board has others, so that even `all` needs naming
 
     @property
     def title(self) -> str:
         first = self.columns[0]
         shared = [part for part in Column._fields if part not in self._varying]
-        return first.label([part for part in shared if (part, first.collection) != ("collection", ALL)])
+        needless = first.collection == ALL and not self.among_collections
+        return first.label([part for part in shared if not (part == "collection" and needless)])
 
     @property
     def headings(self) -> list[str]:
@@ -48,12 +50,17 @@ def cells_of(board: Leaderboard, row: Row) -> dict[Column, Published]:
 
 def tables_of(columns: list[Column], split_by: Sequence[str] = ("judge", "collection")) -> list[Table]:
     """One table if the columns fit. Otherwise they are split by each of those parts in turn, until they do."""
+    several = len({column.collection for column in columns}) > 1
+    return [Table(part, several) for part in _split(columns, split_by)]
+
+
+def _split(columns: list[Column], split_by: Sequence[str]) -> list[list[Column]]:
     if len(columns) <= WIDEST or not split_by:
-        return [Table(columns)] if columns else []
+        return [columns] if columns else []
     groups: dict[str | None, list[Column]] = {}
     for column in columns:
         groups.setdefault(getattr(column, split_by[0]), []).append(column)
-    return [table for group in groups.values() for table in tables_of(group, split_by[1:])]
+    return [part for group in groups.values() for part in _split(group, split_by[1:])]
 
 
 def fixed(value: float | None, decimals: int, *, signed: bool = False) -> str:
