@@ -16,6 +16,12 @@ pytest_plugins = [
 ]
 
 SHARED = Path(__file__).parents[2] / "shared"
+SLOW = ("tests/journeys/", "tests/worker/", "tests/web/", "tests/backups/", "tests/server/", "tests/docs/")
+
+
+def pytest_collection_modifyitems(items):
+    """The slow files go first, so that no process is left alone with one at the end."""
+    items.sort(key=lambda item: not item.nodeid.startswith(SLOW))
 
 
 @pytest.fixture(scope="session")

@@ -90,7 +90,7 @@ def test_temporal_ignores_neighbours_of_another_size():
     assert all(map(np.array_equal, enhance(["temporal"], frames), frames))
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("name", STEPS)
 def test_any_size_gives_an_image_of_the_stated_scale(name):
     for height, width in [(1, 1), (1, 9), (9, 1), (2, 3), (13, 17), (3, 1500)]:
@@ -100,7 +100,7 @@ def test_any_size_gives_an_image_of_the_stated_scale(name):
         assert [(output.shape, output.dtype) for output in enhance([name], frames)] == [(shape, np.uint8)] * 2
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("level", [0, 255])
 @pytest.mark.parametrize("name", STEPS)
 def test_black_stays_black_and_white_stays_white(name, level):

@@ -61,7 +61,7 @@ def test_stop_cancels_the_run(store):
     with pytest.raises(RunFailed) as raised:
         run_baseline("gamma", items, pictures, store, stop=lambda: next(asked) >= 5)
     assert raised.value.failure == Failure.CANCELLED
-    assert len(list(store.folder.glob("??/*"))) == before + 5
+    assert len(list(store.folder.glob("??/*"))) == before and not list(store.incoming.iterdir())
 
 
 @pytest.mark.parametrize(
