@@ -111,7 +111,7 @@ def test_failed_install_is_resumed_and_mends_a_half_written_package(installed):
 def test_every_check_runs_and_one_failure_fails_the_whole(installed):
     code, calls, stderr = installed.run("test", "-k", "a or b", FAILING="mypy")
     checks = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]
-    checks.append(["pytest", "-n", "2", "--dist", "loadfile", "-k", "a or b"])
+    checks.append(["pytest", "-n", "2", "--dist", "loadfile", "--no-loadscope-reorder", "-k", "a or b"])
     assert (code, calls) == (1, checks)
     assert stderr.endswith("Failed: mypy\n")
 
