@@ -1,6 +1,8 @@
 """Runs the API with its own workers and its regular clean-up, and restarts a worker that dies."""
 
+import ctypes
 import logging
+import platform
 import socket
 import subprocess
 import sys
@@ -26,6 +28,7 @@ TIDY_SECONDS = 60
 # A request is lost if it meets the closing of an idle connection, so the other end must tire first. httpx does after
 # 5 seconds, as uvicorn would, nginx after 60 and Caddy after 120.
 IDLE_SECONDS = 130
+MALLOC = {-8: 1, -3: 1 << 20, -1: 4 << 20}  # glibc's M_ARENA_MAX, M_MMAP_THRESHOLD and M_TRIM_THRESHOLD
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +49,7 @@ def url_of(listener: socket.socket) -> str:
 
 def serve(listener: socket.socket, workers: Sequence[Sequence[str]]) -> None:
     """`workers` holds the arguments of `sequester worker` for each. Returns after SIGINT or SIGTERM."""
+    _return_freed_memory()
     migrate()
     app = create_app(url_of(listener))
     with _beside(_keep_clean, _keep_tidy, *(partial(_keep_working, arguments) for arguments in workers)):
@@ -54,6 +58,13 @@ def serve(listener: socket.socket, workers: Sequence[Sequence[str]]) -> None:
         )
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
+
+
+def _return_freed_memory() -> None:
+    """By default each thread keeps what its largest request needed, which at 40,000 images adds up to 85 MB."""
+    if platform.libc_ver()[0] == "glibc":
+        for parameter, value in MALLOC.items():
+            ctypes.CDLL(None).mallopt(parameter, value)
 
 
 @contextmanager
