@@ -1,6 +1,6 @@
 """Reads an uploaded prediction file into the store. A large one is read by another process, which this file also is.
 
-Reading holds the interpreter, and memory of twice the file's size. A server has neither to spare.
+Reading holds the interpreter, and more memory than the file's size. A server has neither to spare.
 """
 
 import subprocess

@@ -1,4 +1,4 @@
-"""A board's rows, decoded as they are read. As objects, all their cells take five times the memory of their bytes."""
+"""A board's rows, decoded as they are read. As objects, their cells take far more memory than as bytes."""
 
 import math
 from collections.abc import Sequence

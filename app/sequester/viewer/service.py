@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 
 from sequester.errors import NotFound
 from sequester.leaderboards import service as leaderboards
-from sequester.scoring.published import sign
+from sequester.scoring.published import as_published, sign
 from sequester.submissions import progress
 from sequester.submissions.models import Submission
 from sequester.values import Floats, Truth
@@ -101,8 +101,7 @@ def _baseline(db: Session, shown: Shown, judge: str | None) -> tuple[str, judgin
 
 def _summary(shown: Shown, compared: _Comparison, number: int) -> FrameSummary:
     value, gain = (
-        round(found, shown.plan.track.decimals) + 0.0 if math.isfinite(found := float(column[number])) else None
-        for column in (compared.values, compared.gains)
+        as_published(float(column[number]), shown.plan.track.decimals) for column in (compared.values, compared.gains)
     )
     return FrameSummary(number=number, name=shown.frames.names[number], value=value, gain=gain)
 
