@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from sequester.packing import pack, unpack
 from sequester.scoring.cells import Measured
@@ -101,14 +103,42 @@ def test_near_copies_do_not_outvote_a_team_that_wins_more_cells():
 
 
 def test_where_the_baseline_wins_the_best_of_the_rest_gains_the_point_unless_it_must_be_beaten():
-    values = {"identity": 0.5, "untouched/x": 0.50001, "a/x": 0.4, "b/x": 0.3, "clahe": 0.9}
-    assert points(board(ONE, values)) == {"a/x": 1, "untouched/x": 0, "b/x": 0}
-    assert points(board(ONE, values, must_beat_baseline=True)) == {"untouched/x": 0, "a/x": 0, "b/x": 0}
+    values = {"identity": 0.5, "a/x": 0.4, "b/x": 0.3, "clahe": 0.9}
+    assert points(board(ONE, values)) == {"a/x": 1, "b/x": 0}
+    assert points(board(ONE, values, must_beat_baseline=True)) == {"a/x": 0, "b/x": 0}
 
 
-def test_even_zero_is_the_best_of_the_rest_unless_it_equals_the_baseline():
-    assert points(board(ONE, {"identity": 0.5, "untouched/x": 0.5, "blank/x": 0})) == {"blank/x": 1, "untouched/x": 0}
-    assert points(board(ONE, {"identity": 0, "blank/x": 0})) == {"blank/x": 0}
+def test_a_black_entry_wins_no_cell_that_others_left_untouched():
+    values = {"identity": 0.5, "a/untouched": 0.5, "b/untouched": 0.50001, "c/black": 0}
+    assert points(board(ONE, values)) == {"a/untouched": 1, "b/untouched": 1, "c/black": 0}
+    assert set(points(board(ONE, values, must_beat_baseline=True)).values()) == {0}
+
+
+@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@given(
+    tenths=st.lists(st.lists(st.integers(0, 3), min_size=3, max_size=3), min_size=6, max_size=6),
+    raised=st.tuples(st.integers(1, 5), st.integers(0, 2), st.integers(1, 3)),
+    must_beat=st.booleans(),
+    points_per=st.sampled_from(["team", "algorithm"]),
+)
+def test_raising_a_value_never_costs_its_team_a_point(tenths, raised, must_beat, points_per):
+    # Counted by algorithm, a team's own tied algorithms each gain the point, and raising one ends that tie.
+    teams = "aabbc" if points_per == "team" else "abcde"
+    names, (row, cell, by) = ["identity", *(f"{team}/{at}" for at, team in enumerate(teams))], raised
+
+    def earned():
+        values = {name: [value / 10 for value in own] for name, own in zip(names, tenths, strict=True)}
+        return board(THREE, values, must_beat_baseline=must_beat, points_per=points_per)[names[row]].points
+
+    before = earned()
+    tenths[row][cell] += by
+    assert earned() >= before
+
+
+def test_no_team_is_ranked_while_the_baseline_that_it_must_beat_is_missing():
+    values = {"a/x": 0.1, "b/x": 0.2, "clahe": 0.9}
+    assert {(row.rank, row.points) for row in board(ONE, values, must_beat_baseline=True).values()} == {(None, None)}
+    assert points(board(ONE, values)) == {"b/x": 1, "a/x": 0}
 
 
 def test_tied_teams_each_gain_the_point_and_then_go_by_mean_gain_and_submission():
@@ -181,17 +211,30 @@ def test_close_teams_share_a_range_of_ranks_and_clear_ones_do_not(rule):
     assert [row.rank_range for row in rows.values()] == [(1, 1), (2, 3), (2, 3), (2, 3), (4, 4), None]
 
 
+@pytest.mark.parametrize("rule", ["ordered", "points"])
+def test_teams_with_the_same_scores_share_a_range_of_ranks(rule):
+    values = {"identity": 0.1, "a/x": 0.9, "b/x": 0.5, "c/x": 0.5, "d/x": 0.5, "e/x": 0.3, "f/x": 0.3}
+    rows = board(THREE, values, lambda _, at: independent(0.01)("same", at), rule=rule)
+    assert [row.rank for row in rows.values()] == [1, 2, 3, 4, 5, 6, None]
+    assert [row.rank_range for row in rows.values()] == [(1, 1), (2, 4), (2, 4), (2, 4), (5, 6), (5, 6), None]
+
+
 @pytest.mark.parametrize("track", [ORDERED, {}, {"must_beat_baseline": True, "points_per": "algorithm"}])
-def test_rank_ranges_are_those_of_ranking_each_resample_as_its_own_board(track):
+def test_rank_ranges_are_those_of_ranking_each_resample_with_each_tie_won_and_lost(track):
     rng = np.random.default_rng(1)
     names = ["identity"] + [f"{at % 8}/{at}" for at in range(14)]
     drawn = {name: (rng.integers(4, size=(3, 80)) + at // 3) / 16 for at, name in enumerate(names)}
-    boards = [board(THREE, {name: drawn[name][:, at].tolist() for name in names}, **track) for at in range(80)]
     values = {name: drawn[name][:, 0].tolist() for name in names}
     rows = board(THREE, values, lambda name, at: drawn[name][at, 1:] - drawn[name][at, 0], **track)
-    for name in names[1:]:
-        each, own = sorted(other[name].rank for other in boards[1:]), rows[name].rank
-        assert rows[name].rank_range == (min(each[1], own), max(each[-2], own))
+
+    def ranks_of(name, *, sent_last):
+        order = sorted(names, key=lambda other: (other[0] == name[0]) == sent_last)
+        resamples = ({other: drawn[other][:, at].tolist() for other in order} for at in range(1, 80))
+        return sorted(board(THREE, each, **track)[name].rank for each in resamples)
+
+    for name in names[1:9]:
+        best, worst, own = ranks_of(name, sent_last=False)[1], ranks_of(name, sent_last=True)[-2], rows[name].rank
+        assert rows[name].rank_range == (min(best, own), max(worst, own))
 
 
 def test_without_resamples_nothing_is_claimed():

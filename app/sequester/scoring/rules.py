@@ -6,11 +6,14 @@ missing. Entries come in the order of submission.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
 from sequester.spec.tracks import TrackSpec
 from sequester.values import Bools, Floats, Ints
+
+Keys: TypeAlias = Sequence[Floats] | Sequence[Ints] | Sequence[Floats | Ints]
 
 
 @dataclass(frozen=True)
@@ -20,34 +23,60 @@ class Points:
     total: Floats  # boards x entries. The baseline is the same for all, so this orders them as their mean gain does
 
 
-def places(keys: Sequence[Floats] | Sequence[Floats | Ints]) -> Ints:
+@dataclass(frozen=True)
+class Ranks:
+    """Teams' ranks, from 1. Only the published board breaks a tie by the order of submission."""
+
+    published: Ints  # for each team
+    best: Ints  # boards x teams: if the team won each of its ties
+    worst: Ints  # if it lost them
+
+
+def places(keys: Keys) -> Ints:
     """Each column's place from 0: by the highest first key, then the next, then from the left. NaN comes last."""
-    order = np.lexsort([-key for key in reversed(keys)])
-    found = np.empty_like(order)
-    np.put_along_axis(found, order, np.arange(order.shape[-1])[None], axis=-1)
-    return found
+    order = _order(keys)
+    return _by_column(order, np.arange(order.shape[-1])[None])
 
 
-def ranks_by_best(keys: Sequence[Floats], team: Ints) -> Ints:
-    """Boards x teams, from 1: the ordered rule."""
-    return places([-_by_team(np.minimum, places(keys), team)]) + 1
+def shared_places(keys: Keys) -> tuple[Ints, Ints]:
+    """Give each column the first and the last place, from 0, among the columns that equal it in every key."""
+    order = _order(keys)
+    ordered = np.stack([np.take_along_axis(key, order, axis=-1) for key in keys])
+    before, after = ordered[..., :-1], ordered[..., 1:]
+    differs = ((before != after) & ~(np.isnan(before) & np.isnan(after))).any(axis=0)
+    last = order.shape[-1] - 1
+    first_place, last_place = np.zeros_like(order), np.full_like(order, last)
+    first_place[:, 1:] = np.maximum.accumulate(np.where(differs, np.arange(1, last + 1), 0), axis=-1)
+    last_place[:, :-1] = np.minimum.accumulate(np.where(differs, np.arange(last), last)[:, ::-1], axis=-1)[:, ::-1]
+    return _by_column(order, first_place), _by_column(order, last_place)
+
+
+def ranks(of_teams: Keys, of_entries: Keys, team: Ints) -> Ranks:
+    """Rank teams by their own keys, and then by the keys of their best entry."""
+    published = [-_by_team(np.minimum, places([key[:1] for key in of_entries]), team)]
+    best, worst = shared_places([*of_teams, -_by_team(np.minimum, shared_places(of_entries)[0], team)])
+    return Ranks(places([*(key[:1] for key in of_teams), *published])[0] + 1, best + 1, worst + 1)
 
 
 def award(cells: Iterable[tuple[Floats, Floats]], team: Ints, track: TrackSpec) -> Points:
-    """Each cell comes with its baseline's values, boards x 1."""
+    """Give each cell's point to its best entries. Each cell comes with its baseline's values, boards x 1."""
     won, total = [], np.zeros(1)
     for values, baseline in cells:
-        aside = values <= baseline if track.must_beat_baseline else values == baseline
-        best = np.fmax.reduce(values, axis=1, keepdims=True, where=~aside, initial=np.nan)
-        won.append(values == best)
+        best = np.fmax.reduce(values, axis=1, keepdims=True)
+        won.append((values == best) & ~(track.must_beat_baseline & (values <= baseline)))
         total = total + values
     merge = np.add if track.points_per == "algorithm" else np.maximum
     return Points(won, np.sum([_by_team(merge, cell.astype(np.int16), team) for cell in won], axis=0), total)
 
 
-def ranks_by_points(points: Points, team: Ints) -> Ints:
-    """Boards x teams, from 1."""
-    return places([points.of_team, -_by_team(np.minimum, places([points.total]), team)]) + 1
+def _order(keys: Keys) -> Ints:
+    return np.lexsort([-key for key in reversed(keys)])
+
+
+def _by_column(order: Ints, by_place: Ints) -> Ints:
+    found = np.empty_like(order)
+    np.put_along_axis(found, order, by_place, axis=-1)
+    return found
 
 
 def _by_team(merge: np.ufunc, values: Ints, team: Ints) -> Ints:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import TypeAlias
 
 import numpy as np
@@ -55,7 +56,10 @@ class _Place:
 
 
 def rank(entries: Sequence[Entry], track: TrackSpec) -> list[Standing]:
-    """In board order: ranked rows, then teams' rows that have no value to rank, then baselines from the best."""
+    """In board order: ranked rows, then teams' rows that have no value to rank, then baselines from the best.
+
+    Where a point needs a gain over the baseline, no team has a rank until the baseline is there.
+    """
     rows = [_Row(entry, _keyed(entry, track)) for entry in sorted(entries, key=lambda entry: entry.order)]
     board = _Board(rows, track)
     baselines = board.by_ordered_rule([row for row in rows if row.entry.team is None])
@@ -64,8 +68,10 @@ def rank(entries: Sequence[Entry], track: TrackSpec) -> list[Standing]:
     else:
         reference = next((row for row in baselines if board.can_rank(row)), None)
     teams = [row for row in rows if row.entry.team is not None]
-    places = board.places([row for row in teams if board.can_rank(row)], reference)
-    places += [_Place(row) for row in teams if not board.can_rank(row)] + [_Place(row) for row in baselines]
+    can_rank = [board.can_rank(row) and not (track.baselines_to_beat and reference is None) for row in teams]
+    places = board.places(list(compress(teams, can_rank)), reference)
+    places += [_Place(row) for row, ranked in zip(teams, can_rank, strict=True) if not ranked]
+    places += map(_Place, baselines)
 
     standings = []
     for place in places:
@@ -130,7 +136,7 @@ class _Board:
         if self._track.rule == "ordered":
             resamples = self._resamples(rows, [key for keys in self._by_metric for key in keys])
             merit = self._means(rows, resamples)
-            ranks, points = rules.ranks_by_best(merit, team), None
+            ranks, points = rules.ranks([], merit, team), None
         else:
             resamples = self._resamples([*rows, reference] if reference else rows, self._separate)
             cells = (
@@ -139,13 +145,15 @@ class _Board:
             )
             points = rules.award(cells, team, self._track)
             merit = [np.sum([won[:1] for won in points.won], axis=0), points.total]
-            ranks = rules.ranks_by_points(points, team)
+            ranks = rules.ranks([points.of_team], [points.total], team)
 
-        ranges = interval(ranks[1:].T).tolist() if resamples else None
+        ranges = None
+        if resamples:
+            ranges = np.column_stack([interval(ranks.best[1:].T)[:, 0], interval(ranks.worst[1:].T)[:, 1]]).tolist()
         within_team = rules.places([key[:1] for key in merit])[0]
         found = []
-        for at in np.lexsort((within_team, ranks[0, team])):
-            rank = int(ranks[0, team[at]])
+        for at in np.lexsort((within_team, ranks.published[team])):
+            rank = int(ranks.published[team[at]])
             ends = (min(rank, ranges[team[at]][0]), max(rank, ranges[team[at]][1])) if ranges else None
             total = int(points.of_team[0, team[at]]) if points else None
             won = [key for key, won in zip(self._separate, points.won, strict=True) if won[0, at]] if points else []

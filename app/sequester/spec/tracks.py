@@ -95,6 +95,13 @@ class TrackSpec(Spec):
         judged = self.outputs == "images" or self.baseline_judges
         return list(dict.fromkeys([IDENTITY, *self.baselines])) if judged else []
 
+    @property
+    def baselines_to_beat(self) -> list[str]:
+        """The built-in baselines without which no point can be given."""
+        if self.rule != "points" or not self.must_beat_baseline:
+            return []
+        return [IDENTITY] if self.outputs == "images" else self.all_baselines
+
     @model_validator(mode="before")
     @classmethod
     def _protocol_defaults(cls, table: Any) -> Any:
