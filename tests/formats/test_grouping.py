@@ -1,7 +1,8 @@
+import numpy as np
 import pytest
 
-from sequester.formats.datasets import survey
-from tests.support.datasets import dataset, refusal
+from sequester.formats.datasets import import_dataset, survey
+from tests.support.datasets import dataset, noise, refusal
 
 FRAMES = {f"images/{name}.png": None for name in ("UAV/v1/f10", "UAV/v1/f9", "Ground/v1/f1")}
 
@@ -61,3 +62,25 @@ def test_an_image_above_the_stated_levels_is_refused(tmp_path):
 def test_a_collections_name_is_one_line_of_plain_text(tmp_path, cell):
     spec = dataset(tmp_path, "images", {"images/a.png": None, "table.csv": f"name,collection\na,{cell}\n"})
     assert "a line break or a control character" in refusal(survey, spec)
+
+
+def groups(spec, store):
+    return {item.name: item.group for item in import_dataset(spec, store).truth.items}
+
+
+def test_images_that_share_a_reference_are_one_group(tmp_path, store):
+    hazy = {f"images/{scene}_{level}.png": None for scene in (1400, 1401) for level in (1, 2, 10)}
+    found = groups(dataset(tmp_path, "images", hazy | {"reference/1400.png": None, "reference/1401.png": None}), store)
+    assert found == {f"{scene}_{level}": f"{scene}_1" for scene in (1400, 1401) for level in (1, 2, 10)}
+
+
+def test_copies_of_a_reference_join_whole_groups_and_a_black_frame_joins_none(tmp_path, store):
+    black = np.zeros((48, 64, 3), np.uint8)
+    clean = {"fog/a": (0, 1), "rain/b": (2, 3), "snow/c": (1, 2), "fog/d": (4, None), "rain/e": (5, None)}
+    files = {}
+    for clip, seeds in clean.items():
+        for frame, seed in enumerate(seeds):
+            files[f"images/{clip}/{frame}.png"] = None
+            files[f"reference/{clip}/{frame}.png"] = black if seed is None else noise(seed)
+    found = groups(dataset(tmp_path, "images", files, folders=["collection", "sequence"]), store)
+    assert [found[f"{clip}/1"] for clip in clean] == ["fog/a", "fog/a", "fog/a", "fog/d", "rain/e"]

@@ -9,7 +9,7 @@ from sequester.errors import Refusal
 from sequester.packing import pack, unpack
 from sequester.scoring.bootstrap import interval, scopes
 from sequester.scoring.cells import Measured, measure
-from sequester.values import ItemValues, Truth
+from sequester.values import Item, ItemValues, Truth
 from tests.support.random_boxes import items, random_boxes
 
 
@@ -60,6 +60,21 @@ def test_each_collection_is_drawn_by_itself_and_at_its_own_size():
     for part in (a, b):
         inside = part.group >= 0
         assert np.array_equal(pooled.weights[pooled.group[inside]], part.weights[part.group[inside]])
+
+
+def test_a_group_that_is_in_several_collections_is_drawn_once():
+    places = [(collection, scene) for collection in ("fog", "rain") for scene in range(12)]
+    listed = [Item("", 1, 1, str(scene), collection) for collection, scene in [*places, ("rain", "its own")]]
+    fog, rain, pooled = scopes(listed, pooled=True, resamples=200)
+    assert (fog.groups, rain.groups, pooled.groups) == (12, 13, 13)
+    assert np.array_equal(fog.weights[fog.group[:12]], rain.weights[rain.group[12:24]])
+    assert np.array_equal(pooled.weights[pooled.group[12:]], rain.weights[rain.group[12:]])
+
+
+def test_many_collections_of_one_group_give_no_false_certainty():
+    values = np.random.default_rng(0).normal(25, 3, 20)
+    pooled = psnr(values, items(20, [str(at) for at in range(20)]), pooled=True)[-1]
+    assert interval(pooled.resamples) == pytest.approx(ttest_1samp(values, 0).confidence_interval(), abs=0.3)
 
 
 def test_another_process_draws_the_same_resamples_and_loads_no_heavy_library():

@@ -40,7 +40,8 @@ def import_dataset(
     if lengths := {file: len(frames) for file, frames in kept.items() if len(frames) != stated[file]}:
         found = _survey(spec, lengths)
     pictures, clean = ([kept[one.file][one.frame or 0] for one in side] for side in (found.stills, found.references))
-    truth = replace(found.truth, items=grouping.join_copies(found.truth.items, pictures, findings))
+    items = grouping.join_by_reference(grouping.join_copies(found.truth.items, pictures, findings), clean)
+    truth = replace(found.truth, items=items)
     return Dataset(truth, pictures, clean or None, found.warnings + findings.warnings)
 
 

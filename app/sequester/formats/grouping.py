@@ -10,6 +10,7 @@ from sequester.formats import text
 from sequester.formats.findings import Findings, quoted, some
 from sequester.formats.folders import natural
 from sequester.formats.names import ImageNames, name_key
+from sequester.formats.pictures import is_blank
 from sequester.formats.stills import Still
 from sequester.spec.datasets import DatasetSpec
 from sequester.values import ALL, Item, Picture
@@ -138,3 +139,21 @@ def join_copies(items: Sequence[Item], pictures: Sequence[Picture], findings: Fi
     if reported:
         findings.warnings.append(f"The same image is there more than once, and each copy is scored: {some(reported)}.")
     return [replace(item, group=joined[item.name]) if item.name in joined else item for item in items]
+
+
+def join_by_reference(items: Sequence[Item], references: Sequence[Picture]) -> list[Item]:
+    """Join the groups whose images share a clean reference, as they show one scene. The first name stays."""
+    joined: dict[str, str] = {}
+
+    def home(group: str) -> str:
+        while group in joined:
+            joined[group] = joined.get(joined[group], joined[group])  # which keeps long chains short
+            group = joined[group]
+        return group
+
+    first_with: dict[str, str] = {}
+    for item, reference in zip(items, references, strict=False):
+        first, last = sorted([home(first_with.setdefault(reference.pixels, item.group)), home(item.group)])
+        if first != last and not is_blank(reference):
+            joined[last] = first
+    return [replace(item, group=home(item.group)) if item.group in joined else item for item in items]

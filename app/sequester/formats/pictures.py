@@ -7,6 +7,7 @@ import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import IO
 
@@ -91,6 +92,16 @@ def pixels_hash(pixels: Pixels) -> str:
     digest = hashlib.sha256(repr(pixels.shape).encode())
     digest.update(np.ascontiguousarray(pixels).data)
     return digest.hexdigest()
+
+
+def is_blank(picture: Picture) -> bool:
+    """Tell whether it is all black or all white, as frames of unrelated videos can be."""
+    return picture.pixels in _blank(picture.height, picture.width)
+
+
+@lru_cache(maxsize=1024)
+def _blank(height: int, width: int) -> set[str]:
+    return {pixels_hash(np.full((height, width, 3), shade, np.uint8)) for shade in (0, 255)}
 
 
 def keep(pixels: Pixels, store: Store | Batch) -> Picture:

@@ -1,17 +1,19 @@
 """The paired bootstrap: which groups each resample draws, and the interval that the resamples give."""
 
 import zlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 
-from sequester.values import ALL, Floats, Ints, Item
+from sequester.values import ALL, Bools, Floats, Ints, Item
 
 FEWEST_GROUPS = 10  # for any interval
 ROUGH_UNDER = 20
+FEWEST_APART = 5  # groups of a collection that is drawn by itself
 LEVEL = 0.95
 BUDGET = 1 << 20  # numbers in memory at a time
 SIMD = 16  # resamples at a time, at the least
@@ -50,22 +52,43 @@ def scopes_of_some(items: Sequence[Item], chosen: Sequence[int], pooled: bool, r
 
 
 def scopes(items: Sequence[Item], pooled: bool, resamples: int) -> list[Scope]:
-    """A scope for each collection, by name, then the pooled one. That one reuses the collections' draws."""
-    numbers: dict[str, dict[str, int]] = defaultdict(dict)
-    group = np.array([(known := numbers[i.collection]).setdefault(i.group, len(known)) for i in items], np.intp)
-    names = sorted(numbers)
+    """A scope for each collection, by name, then the pooled one. A group has the same draws in all of them."""
+    names = sorted({item.collection for item in items})
+    strata = _strata(items)
+    rows = {group: row for row, group in enumerate(chain.from_iterable(strata.values()))}
+    draws = [draw(name, len(groups), resamples) for name, groups in strata.items()]
+    weights = draws[0] if len(draws) == 1 else np.concatenate([np.empty((0, resamples), np.uint8), *draws])
+    row = np.array([rows[item.group] for item in items], np.intp)
     places = {name: place for place, name in enumerate(names)}
     collection = np.array([places[item.collection] for item in items], np.intp)
-    draws = [draw(name, len(numbers[name]), resamples) for name in names]
-    found = {name: Scope(name, np.where(collection == at, group, -1), draws[at]) for name, at in places.items()}
+
+    def scope(name: str, inside: Bools) -> Scope:
+        own, group = np.unique(row[inside]), np.full(len(items), -1, np.intp)
+        group[inside] = own.searchsorted(row[inside])
+        drawn = weights if len(own) == len(weights) else weights[own]
+        return Scope(name, group, drawn if len(own) >= FEWEST_GROUPS else drawn[:, :0])
+
+    found = {name: scope(name, collection == at) for name, at in places.items()}
     if len(names) > 1 and (pooled or ALL in found):
-        first = np.cumsum([0, *map(len, draws)])
         found.pop(ALL, None)
-        found[ALL] = Scope(ALL, first[collection] + group, np.concatenate(draws))
-    return [
-        scope if scope.groups >= FEWEST_GROUPS else Scope(scope.collection, scope.group, scope.weights[:, :0])
-        for scope in found.values()
-    ]
+        found[ALL] = scope(ALL, np.ones(len(items), bool))
+    return list(found.values())
+
+
+def _strata(items: Sequence[Item]) -> dict[str, list[str]]:
+    """Sort the groups into the sets that are each drawn at their own size, which are the collections.
+
+    A group that is in several collections is drawn once, with the first of them by name. A draw from very few groups
+    hardly varies, so the smallest sets are drawn together.
+    """
+    homes: dict[str, str] = {}
+    for item in items:
+        homes[item.group] = min(homes.get(item.group, item.collection), item.collection)
+    sizes = Counter(homes.values())
+    strata = defaultdict(list)
+    for group, home in homes.items():
+        strata[home if sizes[home] >= FEWEST_APART else ""].append(group)
+    return dict(sorted(strata.items()))
 
 
 @lru_cache(maxsize=8)
