@@ -7,10 +7,11 @@ from datetime import date, time
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from pydantic import BaseModel, ByteSize
+from pydantic import ByteSize
 
 from sequester.drafts import text
 from sequester.errors import Refusal
+from sequester.spec.base import Spec
 from sequester.spec.challenge import ChallengeSpec
 from sequester.spec.datasets import DatasetSpec
 from sequester.spec.judges import JudgeSpec
@@ -70,7 +71,7 @@ def _choices(annotation: Any) -> list[str]:
     return [str(each) for part in _parts(annotation) if get_origin(part) is Literal for each in get_args(part)]
 
 
-JUDGES: dict[str, type[BaseModel]] = {
+JUDGES: dict[str, type[Spec]] = {
     _choices(model.model_fields["kind"].annotation)[0]: model for model in get_args(get_args(JudgeSpec)[0])
 }
 
@@ -90,7 +91,7 @@ def forms_of(source: str) -> Forms | None:
         "kind": list(JUDGES),
     }
 
-    def form(model: type[BaseModel], table: text.Tables, *at: str) -> Form:
+    def form(model: type[Spec], table: text.Tables, *at: str) -> Form:
         keys = [key for key in model.model_fields if key not in ("slug", "datasets", "judges", "tracks") or at]
         fields = [_field(model, table, key, choices.get(key)) for key in keys if key != "phases"]
         return Form(list(at), sorted(fields, key=lambda field: not field.required))
@@ -118,8 +119,8 @@ def _tables(parent: text.Tables, key: str) -> dict[str, text.Tables]:
     return {name: each for name, each in tables.items() if isinstance(each, dict)} if isinstance(tables, dict) else {}
 
 
-def _field(model: type[BaseModel], table: text.Tables, key: str, named: list[str] | None) -> Field:
-    annotation, usual = model.model_fields[key].annotation, text.defaults(model, table.get("protocol"))
+def _field(model: type[Spec], table: text.Tables, key: str, named: list[str] | None) -> Field:
+    annotation, usual = model.model_fields[key].annotation, text.defaults(model, table)
     kind = "choice" if named is not None else "prose" if key in PROSE else _kind(annotation)
     value = _shown(table.get(key))
     choices = ["true", "false"] if kind == "flag" else named or _choices(annotation)

@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import tomlkit
-from pydantic import BaseModel, ByteSize
+from pydantic import ByteSize
 from tomlkit.exceptions import TOMLKitError
 
 from sequester.errors import Conflict, Refusal
+from sequester.spec.base import Spec
 from sequester.spec.load import parse_toml
-from sequester.spec.protocols import PROTOCOLS
-from sequester.spec.tracks import TrackSpec
 
 Tables = dict[str, Any]
 Edit = tuple[Sequence[str], Mapping[str, Any] | None]  # a table's place, and new values or none to remove it
@@ -24,22 +23,23 @@ def read(text: str) -> Tables:
     return parse_toml(text, "The text")
 
 
-def defaults(model: type[BaseModel], protocol: object = None) -> Tables:
+def defaults(model: type[Spec], table: Tables) -> Tables:
+    """Return the value that each optional key has when this table leaves it out."""
     optional = {key: field for key, field in model.model_fields.items() if not field.is_required()}
     own = {key: field.get_default(call_default_factory=True) for key, field in optional.items()}
-    return own | (PROTOCOLS.get(str(protocol), {}) if model is TrackSpec else {})
+    return {**own, **model.defaults_for(table)}
 
 
-def tables_of(spec: BaseModel) -> Tables:
-    """As a person would write it: without what is the default anyway."""
-    usual = defaults(type(spec), getattr(spec, "protocol", None))
+def tables_of(spec: Spec) -> Tables:
+    """Return the spec as a person would write it, without the values that equal their default."""
+    usual = defaults(type(spec), dict(spec))
     keys = sorted(type(spec).model_fields, key=lambda key: key != "kind")
     return {key: plain(value) for key in keys if (value := getattr(spec, key)) != usual.get(key)}
 
 
 def plain(value: Any) -> Any:
     match value:
-        case BaseModel():
+        case Spec():
             return tables_of(value)
         case dict():
             return {key: plain(each) for key, each in value.items()}

@@ -2,12 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
+from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, model_validator
 
 
 def _slug(text: str) -> str:
@@ -43,6 +43,16 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
 class Spec(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def defaults_for(cls, table: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Return the defaults that depend on other keys of this table. The table may not be valid yet."""
+        return {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_defaults(cls, table: Any) -> Any:
+        return {**cls.defaults_for(table), **table} if isinstance(table, dict) else table
 
 
 class SourceSpec(Spec):

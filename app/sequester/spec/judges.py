@@ -1,7 +1,8 @@
 """The [judges.NAME] tables."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import Field, JsonValue, model_validator
 
@@ -13,6 +14,13 @@ Side = Annotated[int, Field(ge=32, le=4096, strict=True)]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 Level = Annotated[float, Field(ge=0, le=255)]
 Spread = Annotated[float, Field(gt=0, le=256)]
+Resize: TypeAlias = Literal["stretch", "letterbox"]
+
+# What Ultralytics validates with, by `output`: val.py of YOLOv5, and `yolo val` from YOLOv8 on.
+ULTRALYTICS: dict[str, dict[str, Any]] = {
+    "yolov5": {"resize": "letterbox", "nms_iou": 0.6, "min_score": 0.001, "max_detections": 300},
+    "yolov8": {"resize": "letterbox", "nms_iou": 0.7, "min_score": 0.001, "max_detections": 300},
+}
 
 
 class _Judge(SourceSpec):
@@ -36,9 +44,9 @@ class DarknetSpec(_Detector):
     weights: Path
     class_names: Path
     input_size: Side | None = None
+    resize: Resize | None = None  # None follows `letter_box` in the .cfg
     nms_iou: Share = 0.45
-    # OpenCV's Darknet reader drops a [yolo] layer's scores up to 0.2 before any threshold of its caller's.
-    yolo_floor: Share = 0.2
+    yolo_floor: Share = 0.0  # Darknet has none. OpenCV 4's reader drops a [yolo] layer's scores up to 0.2
 
 
 class TransformersSpec(_Detector):
@@ -118,10 +126,14 @@ class OnnxSpec(_Boxes):
     std: tuple[Spread, Spread, Spread] = (1, 1, 1)
     layout: Literal["nchw", "nhwc"] = "nchw"
     input_size: Side | tuple[Side, Side] | None = None
-    resize: Literal["stretch", "letterbox"] = "stretch"
+    resize: Resize = "stretch"
     output: Literal["rows", "boxes-scores-labels", "yolov5", "yolov8"] | None = None
     class_names: Path | None = None
     nms_iou: Share = 0.45
+
+    @classmethod
+    def defaults_for(cls, table: Mapping[str, Any]) -> Mapping[str, Any]:
+        return ULTRALYTICS.get(str(table.get("output")), {})
 
     @model_validator(mode="after")
     def _fits_its_task(self) -> Self:

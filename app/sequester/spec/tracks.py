@@ -1,5 +1,6 @@
 """The [tracks.NAME] tables and their phases."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import ByteSize, Field, model_validator
@@ -96,19 +97,28 @@ class TrackSpec(Spec):
         return list(dict.fromkeys([IDENTITY, *self.baselines])) if judged else []
 
     @property
+    def checked_limits(self) -> dict[str, Any]:
+        """The limits that a finished run can be held to."""
+        return self.model_dump(include={"time_limit", "max_scale", "max_detections"})
+
+    @property
     def baselines_to_beat(self) -> list[str]:
         """The built-in baselines without which no point can be given."""
         if self.rule != "points" or not self.must_beat_baseline:
             return []
         return [IDENTITY] if self.outputs == "images" else self.all_baselines
 
+    @classmethod
+    def defaults_for(cls, table: Mapping[str, Any]) -> Mapping[str, Any]:
+        return PROTOCOLS.get(str(table.get("protocol")), {})
+
     @model_validator(mode="before")
     @classmethod
-    def _protocol_defaults(cls, table: Any) -> Any:
+    def _protocol_is_known(cls, table: Any) -> Any:
         if not isinstance(table, dict):
             return table
         protocol = table.get("protocol")
         if not isinstance(protocol, str) or protocol not in PROTOCOLS:
             found = "is missing" if protocol is None else f"{protocol!r} is unknown"
             raise ValueError(f"protocol {found}. {suggest(str(protocol), PROTOCOLS)}")
-        return PROTOCOLS[protocol] | table
+        return table
