@@ -5,10 +5,11 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 from PIL import Image
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 from skimage import data
 
 from sequester.errors import Refusal
+from sequester.spec.judges import JudgeSpec
 from tests.support.judging import assert_same_boxes, photos
 
 CAFFE = {"channels": "bgr", "pixel_max": 255, "mean": [103.939, 116.779, 123.68], "layout": "nhwc"}
@@ -81,6 +82,40 @@ def detector(folder, output, names="drone\nkite"):
 def test_a_detectors_boxes_come_back_in_the_images_pixels(output, resize, box, tmp_path, judge_of, judged):
     found = judged(judge_of(**detector(tmp_path, output), resize=resize), np.zeros((128, 256, 3), np.uint8))
     assert_same_boxes(found, [box], [0.8], [1], at_least=1)
+
+
+@pytest.mark.parametrize(
+    ("output", "usual"),
+    [
+        ("yolov5", ["letterbox", 0.6, 0.001, 300]),
+        ("yolov8", ["letterbox", 0.7, 0.001, 300]),
+        ("rows", ["stretch", 0.45, 0.005, 1000]),
+        ("boxes-scores-labels", ["stretch", 0.45, 0.005, 1000]),
+    ],
+)
+def test_a_stored_detector_holds_the_defaults_of_its_output(output, usual, tmp_path):
+    stored = TypeAdapter(JudgeSpec).validate_python(detector(tmp_path, output)).model_dump()
+    assert [stored[key] for key in ("resize", "nms_iou", "min_score", "max_detections")] == usual
+
+
+@pytest.mark.parametrize(("output", "kept"), [("yolov5", [0, 1, 4]), ("yolov8", [0, 1, 2, 4])])
+def test_ultralytics_files_are_judged_as_it_validates_them(output, kept, tmp_path, judge_of, judged):
+    # Boxes 1 to 3 lie inside box 0 and overlap it by 0.55, 0.65 and 0.75. Boxes 4 and 5 lie around the lowest score.
+    xyxy = np.array([[0, 20, 40, 40], [0, 20, 22, 40], [14, 20, 40, 40], [0, 20, 40, 35], [44, 20, 50, 40]], float)
+    xyxy, score = np.vstack([xyxy, [54, 20, 60, 40]]), np.array([0.9, 0.8, 0.7, 0.6, 0.002, 0.0005])
+    boxes = [(xyxy[:, :2] + xyxy[:, 2:]) / 2, xyxy[:, 2:] - xyxy[:, :2]]
+    out = np.column_stack([*boxes, np.ones(6), score]) if output == "yolov5" else np.column_stack([*boxes, score]).T
+    table = detector(tmp_path, output, "drone")
+    constant(table["weights"], [1, 3, 64, 64], out=out[None])
+    found = judged(judge_of(**table), np.zeros((128, 256, 3), np.uint8))
+    assert_same_boxes(found, (xyxy[kept] - [0, 16, 0, 16]) * 4, score[kept], [0] * len(kept), at_least=3)
+
+
+def test_a_detectors_letterbox_is_centred_on_grey_114(tmp_path, judge_of):
+    image = photos()[0][:88, :150]  # 37.5 rows in the input, which round up
+    expected = cv2.copyMakeBorder(cv2.resize(image, (64, 38)), 13, 13, 0, 0, cv2.BORDER_CONSTANT, value=(114,) * 3)
+    tensor = judge_of(**detector(tmp_path, "yolov8")).model.prepare(image).tensor
+    np.testing.assert_allclose(tensor[0].transpose(1, 2, 0), expected / 255, atol=1e-6)
 
 
 @pytest.mark.parametrize(

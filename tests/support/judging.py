@@ -64,9 +64,9 @@ def route(layers):
     return f"[route]\nlayers={layers}\n"
 
 
-def yolo(mask, extra=""):
+def yolo(mask, extra="", activation="linear"):
     anchors = "anchors=6,8, 12,10, 20,30, 40,28"
-    return conv(16, 1, 1, "linear", 0) + f"[yolo]\nmask={mask}\n{anchors}\nclasses=3\nnum=4\n{extra}\n"
+    return conv(16, 1, 1, activation, 0) + f"[yolo]\nmask={mask}\n{anchors}\nclasses=3\nnum=4\n{extra}\n"
 
 
 NET = "[net]\nwidth=96\nheight=64\nchannels=3\n"
@@ -88,10 +88,10 @@ DARKNETS["yolo-fastest"] += [pool(3, 1), route(-2), pool(5, 1), route("-1,-3,-4"
 DARKNETS["yolov4-tiny"] += [conv(8, activation="swish"), yolo("1,2", "scale_x_y=1.1")]
 
 
-def darknet_table(folder, name="yolov3"):
-    """A small network with the layer types of a real one, and seeded random weights."""
+def darknet_table(folder, name="yolov3", sections=None):
+    """Write a small network with the layer types of a real one, or with these sections, and seeded random weights."""
     files = {"config": folder / "net.cfg", "weights": folder / "net.weights", "class_names": folder / "net.names"}
-    files["config"].write_text(NET + "".join(DARKNETS[name]))
+    files["config"].write_text(NET + "".join(sections or DARKNETS[name]))
     files["class_names"].write_text("cat\ntraffic light\ncup\n")
     random, numbers = np.random.default_rng(3), []
     layers = read_layers(files["config"], None)

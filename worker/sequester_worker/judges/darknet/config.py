@@ -21,7 +21,7 @@ FIXED: dict[str, Mapping[str, str | None]] = {
     "upsample": {"scale": "1"},
     "reorg": {"reverse": "0", "flatten": "0", "extra": "0"},
     "region": {"coords": "4", "background": "0", "classfix": "0"} | dict.fromkeys(("tree", "map", "mask", "scale_x_y")),
-    "yolo": {"new_coords": "0", "map": None},
+    "yolo": {"map": None},
     "route": {},
     "dropout": {},
 }
@@ -87,6 +87,10 @@ class Layer:
     def is_head(self) -> bool:
         return self.kind in ("yolo", "region")
 
+    @property
+    def new_coords(self) -> bool:
+        return self.kind == "yolo" and self.integer("new_coords", 0, least=0) > 0
+
 
 def read_layers(path: Path, input_size: int | None) -> list[Layer]:
     layers = _sections(path)
@@ -101,6 +105,8 @@ def read_layers(path: Path, input_size: int | None) -> list[Layer]:
         layer.sources = _sources(layer, index)
         if any(layers[source].is_head for source in layer.sources):
             raise layer.refusal("reading the output of a [yolo] or [region] layer is not supported. Route around it")
+        if layer.new_coords and layers[index - 1].activation != "logistic":
+            raise layer.refusal("new_coords=1 needs activation=logistic just before it, or scores are not from 0 to 1")
         layer.shape = _shape(layer, [layers[source].shape for source in layer.sources])
     for layer in layers:
         channels, height, width = layer.shape

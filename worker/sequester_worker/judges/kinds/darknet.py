@@ -9,10 +9,11 @@ from scipy.special import expit, softmax
 
 from sequester.errors import Refusal
 from sequester.spec.judges import DarknetSpec
-from sequester.values import Floats, Ints
+from sequester.values import Floats, Ints, Pixels
 from sequester_worker.judges.boxes import corners, detections
 from sequester_worker.judges.darknet.config import Layer, read_layers
 from sequester_worker.judges.files import read_names
+from sequester_worker.judges.letterbox import Window, darknet_letterbox
 from sequester_worker.judges.model import Model, Runtime
 from sequester_worker.judges.runtimes.networks import network
 
@@ -33,21 +34,27 @@ class Head:
             self.grid if self.is_region else np.array(size, np.float32)
         )
         self.reach = layer.numbers("scale_x_y", [1])[0]
+        self.new_coords = layer.new_coords
 
     def candidates(self, raw: Floats) -> tuple[Floats, Floats, Ints]:
         raw = raw.reshape(len(self.anchors), -1, *raw.shape[1:])
-        objectness = expit(raw[:, 4])
+        objectness = self._logistic(raw[:, 4])
         # No score exceeds its objectness, so nearly all cells need no more work.
         anchor, row, column = np.nonzero(objectness > self.min_score)
         cells = raw[anchor, :, row, column]
-        scores = softmax(cells[:, 5:], axis=1) if self.is_region else expit(cells[:, 5:])
+        scores = softmax(cells[:, 5:], axis=1) if self.is_region else self._logistic(cells[:, 5:])
         scores *= objectness[anchor, row, column, None]
-        offset = (expit(cells[:, :2]) - 0.5) * self.reach + 0.5
+        offset = (self._logistic(cells[:, :2]) - 0.5) * self.reach + 0.5
         with np.errstate(over="ignore"):
-            size = np.exp(cells[:, 2:4]) * self.anchors[anchor]
+            growth = 4 * cells[:, 2:4] ** 2 if self.new_coords else np.exp(cells[:, 2:4])
+            size = growth * self.anchors[anchor]
         xyxy = corners((np.column_stack([column, row]) + offset) / self.grid, size)
         cell, label = np.nonzero(scores > self.min_score)
         return xyxy[cell], scores[cell, label], label
+
+    def _logistic(self, values: Floats) -> Floats:
+        """Apply the logistic function, except with new_coords, where the layer before has applied it."""
+        return values if self.new_coords else expit(values)
 
 
 def load(spec: DarknetSpec, runtime: Runtime) -> Model:
@@ -61,6 +68,7 @@ def load(spec: DarknetSpec, runtime: Runtime) -> Model:
                 "Write one class a line, in the order of training."
             )
     heads = [Head(layer, (width, height), spec) for layer in layers if layer.is_head]
+    letterbox = spec.resize == "letterbox" if spec.resize else layers[0].integer("letter_box", 0, least=0) > 0
 
     def build() -> "OnPixels":
         from sequester_worker.judges.darknet.network import Darknet
@@ -74,9 +82,14 @@ def load(spec: DarknetSpec, runtime: Runtime) -> Model:
         return detections(xyxy, score, label, limit=spec.max_detections, nms_iou=spec.nms_iou)
 
     net = network(build, runtime)
-    return Model(
-        prepare=lambda pixels: cv2.resize(pixels, net.size),
-        infer=lambda images: [read(outputs) for outputs in net.run(images)],
-        classes=classes,
-        batch=net.batch,
-    )
+
+    def prepare(pixels: Pixels) -> tuple[Pixels, Window]:
+        if letterbox:
+            return darknet_letterbox(pixels, net.size)
+        return cv2.resize(pixels, net.size), Window((0, 0), (1, 1))
+
+    def infer(inputs: Sequence[tuple[Pixels, Window]]) -> list[Floats]:
+        images, windows = zip(*inputs, strict=True)
+        return [window.to_image(read(outputs)) for window, outputs in zip(windows, net.run(images), strict=True)]
+
+    return Model(prepare, infer, classes, net.batch)

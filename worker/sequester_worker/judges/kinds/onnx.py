@@ -11,16 +11,14 @@ from sequester.values import Floats, Pixels
 from sequester_worker.judges.boxes import corners, detections
 from sequester_worker.judges.crops import resized
 from sequester_worker.judges.files import read_names
+from sequester_worker.judges.letterbox import Window, ultralytics_letterbox
 from sequester_worker.judges.model import Model, Runtime
 from sequester_worker.judges.runtimes.foreign import foreign_session, trial
-
-LETTERBOX_GREY = 114
 
 
 class Input(NamedTuple):
     tensor: Floats
-    origin: tuple[int, int]  # where the image lies in the tensor
-    size: tuple[int, int]
+    window: Window
 
 
 def load(spec: OnnxSpec, runtime: Runtime) -> Model:
@@ -37,9 +35,7 @@ def load(spec: OnnxSpec, runtime: Runtime) -> Model:
         outputs: list[Floats] = session.run(wanted, {given.name: image.tensor})
         if spec.task == "classification":
             return outputs[0]
-        rows = _read_boxes(spec, outputs, len(classes))
-        rows[:, :4] = (rows[:, :4] - image.origin * 2) / (image.size * 2)
-        return rows
+        return image.window.to_image(_read_boxes(spec, outputs, len(classes)))
 
     model = Model(lambda pixels: _prepare(spec, pixels, size), lambda images: [*map(judge, images)], classes)
     with trial(spec.weights):
@@ -64,19 +60,16 @@ def _input_size(spec: OnnxSpec, shape: list[Any]) -> tuple[int, int]:
 
 
 def _prepare(spec: OnnxSpec, pixels: Pixels, size: tuple[int, int]) -> Input:
-    height, width = pixels.shape[:2]
-    inner, left, top = size, 0, 0
     if spec.resize == "letterbox":
-        scale = min(size[0] / width, size[1] / height)
-        inner = max(round(width * scale), 1), max(round(height * scale), 1)
-        left, top = (size[0] - inner[0]) // 2, (size[1] - inner[1]) // 2
-    canvas = np.full((size[1], size[0], 3), LETTERBOX_GREY, np.float32)
-    resize = resized if spec.task == "classification" else cv2.resize
-    canvas[top : top + inner[1], left : left + inner[0]] = resize(pixels, inner)
+        pixels, window = ultralytics_letterbox(pixels, size)
+    else:
+        resize = resized if spec.task == "classification" else cv2.resize
+        pixels, window = resize(pixels, size), Window((0, 0), size)
+    canvas = pixels.astype(np.float32)
     tensor = canvas[None, :, :, ::-1] if spec.channels == "bgr" else canvas[None]
     tensor = (tensor / (255 / spec.pixel_max) - np.array(spec.mean, np.float32)) / np.array(spec.std, np.float32)
     tensor = tensor.transpose(0, 3, 1, 2) if spec.layout == "nchw" else tensor
-    return Input(np.ascontiguousarray(tensor), (left, top), inner)
+    return Input(np.ascontiguousarray(tensor), window)
 
 
 def _read_boxes(spec: OnnxSpec, outputs: list[Floats], classes: int) -> Floats:
