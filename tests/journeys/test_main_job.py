@@ -40,7 +40,7 @@ def test_enhancers_and_detectors_are_ranked_on_real_hazy_photos(either, shared, 
     copied = submit(either, token, "haze/enhance/test", shell_image(tmp_path / "copy.tar", COPY), "copy")
     board = either.json("leaderboard", "haze/enhance/test")
     rows = {row["name"]: row for row in board["rows"]}
-    assert values(rows["identity"])["map@0.5"] == 0.7705
+    assert values(rows["identity"])["map@0.5"] == 0.8181
     assert (rows["identity"]["team"], rows["identity"]["rank"]) == (None, None)
     assert (rows["contrast"]["team"], rows["contrast"]["rank"]) == ("Clear skies", 1)
     assert values(copied) == values(rows["copy"]) == values(rows["identity"])
@@ -48,8 +48,8 @@ def test_enhancers_and_detectors_are_ranked_on_real_hazy_photos(either, shared, 
     assert values(enhanced) == values(rows["contrast"]) != values(rows["identity"])
     assert httpx.get(f"{either.url}/api/v1/challenges/haze/tracks/enhance/phases/test/leaderboard").json() == board
     page = httpx.get(f"{either.url}/c/haze/enhance/test").text
-    assert "Clear skies" in page and "0.7705" in page
-    assert values(either.json("leaderboard", "haze/enhance/dry-run")["rows"][0])["map@0.5"] == 0.3869
+    assert "Clear skies" in page and "0.8181" in page
+    assert values(either.json("leaderboard", "haze/enhance/dry-run")["rows"][0])["map@0.5"] == 0.4501
 
     guess = shell_image(tmp_path / "guess.tar", detector((20, 20, 110, 230), "person"))
     sealed = submit(either, token, "haze/detect/final", guess, "guess")

@@ -7,6 +7,7 @@ from tests.support.challenges import Small, values
 from tests.support.judging import on_the_hub
 
 SIDES = ("width", "height")
+TOLERANCE = 0.0005
 
 
 def judged(server, phase, name="identity"):
@@ -14,9 +15,24 @@ def judged(server, phase, name="identity"):
     return {(cell["judge"], cell["metric"]): cell["value"] for cell in row["cells"]}
 
 
+@pytest.mark.parametrize(
+    ("slug", "line", "expected"),
+    [("haze-default", "", [0.8181, 0.4501]), ("haze-floor", "yolo_floor = 0.2", [0.7705, 0.3869])],
+)
+def test_yolo_gives_its_values_with_and_without_opencvs_floor(slug, line, expected, server, shared, tmp_path):
+    text = (shared / "challenges/haze.toml").read_text().replace('"../data', f'"{shared}/data')
+    text = text.replace('slug = "haze"', f'slug = "{slug}"').replace("[judges.yolo]", f"[judges.yolo]\n{line}")
+    (tmp_path / "haze.toml").write_text(text)
+    server.json("apply", tmp_path / "haze.toml", "--wait", token=server.admin.token)
+    found = [judged(server, f"{slug}/enhance/{phase}")["yolo", "map@0.5"] for phase in ("test", "dry-run")]
+    assert found == pytest.approx(expected, abs=TOLERANCE)
+
+
 def test_faces_give_yunets_value_and_a_grid_of_baselines(server, shared):
     server.json("apply", shared / "challenges/faces.toml", "--wait", token=server.admin.token)
-    assert judged(server, "faces/detect/test", "identity+yunet")["yunet", "map@0.5"] == pytest.approx(0.4509, abs=0.005)
+    assert judged(server, "faces/detect/test", "identity+yunet")["yunet", "map@0.5"] == pytest.approx(
+        0.4509, abs=TOLERANCE
+    )
     rows = server.client().leaderboard("faces/detect/test")["rows"]
     assert {row["name"] for row in rows} == {"identity+yunet", "clahe+yunet", "msrcr+yunet"}
     assert [row["reference"] for row in rows] == [True, False, False]
@@ -59,7 +75,7 @@ phases.photos = { dataset = "photos", results = "live" }
     }
     for phase, cells in expected.items():
         found = judged(server, f"recognition/{phase}")
-        assert {key: found[key] for key in cells} == pytest.approx(cells, abs=0.005), phase
+        assert {key: found[key] for key in cells} == pytest.approx(cells, abs=TOLERANCE), phase
 
 
 def test_the_metric_vectors_give_their_published_values(server, shared, tmp_path):
