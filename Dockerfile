@@ -5,7 +5,7 @@ FROM ${BASE}
 # `server` leaves out PyTorch and Matplotlib, and with them the model judges and reports.
 ARG EXTRA=worker
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
-COPY pyproject.toml torch-requirements.txt deploy/image/install-dependencies /src/
+COPY pyproject.toml constraints.txt deploy/image/install-dependencies /src/
 RUN sh /src/install-dependencies "${EXTRA}" "${TORCH_INDEX}"
 
 COPY . /src

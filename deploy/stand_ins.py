@@ -3,6 +3,7 @@
 Each copies only what the compose file relies on in the official image. None is fit for production.
 """
 
+import re
 import shutil
 import subprocess
 import sys
@@ -49,8 +50,10 @@ def download(folder):
             subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         (folder / "draft.tar").rename(folder / "debian.tar")
         shutil.rmtree(root)
-    # Redis needs async-timeout only on a Python as old as Debian's.
-    wanted = [f"{ROOT}[worker]", "hatchling", "async-timeout", f"--requirement={ROOT}/torch-requirements.txt"]
+    lock = ROOT / "constraints.txt"
+    # Redis needs async-timeout only on a Python as old as Debian's, so its pin is taken without the marker.
+    for_debian = re.findall(r"(?m)^async-timeout==\S+", lock.read_text())
+    wanted = [f"{ROOT}[worker]", "hatchling", *for_debian, f"--constraint={lock}"]
     debian = ["--python-version=3.11", "--only-binary=:all:"] if sys.version_info[:2] != (3, 11) else []
     packages = folder / "packages"
     subprocess.run([sys.executable, "-m", "pip", "download", "-qd", packages, *debian, *wanted], check=True)

@@ -5,7 +5,7 @@ FROM ${BASE}
 
 # By default PyPI's build. For an older driver, name one of PyTorch's indexes for an older CUDA.
 ARG TORCH_INDEX=
-COPY pyproject.toml torch-requirements.txt deploy/image/install-dependencies /src/
+COPY pyproject.toml constraints.txt deploy/image/install-dependencies /src/
 RUN sh /src/install-dependencies worker "${TORCH_INDEX}"
 
 COPY . /src

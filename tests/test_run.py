@@ -6,20 +6,13 @@ import os
 import shutil
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 import pytest
 
-RUN = Path(__file__).parents[1] / "run"
-PYPROJECT = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
-BACKEND = """
-import shutil
+from tests.support.wheels import PYPROJECT, versions_in, write_project, write_wheel
 
-def build_editable(wheel_directory, config_settings=None, metadata_directory=None):
-    shutil.copy("sequester-1-py3-none-any.whl", wheel_directory)
-    return "sequester-1-py3-none-any.whl"
-"""
+RUN = Path(__file__).parents[1] / "run"
 PROGRAM = """
 import json, os, sys
 
@@ -31,19 +24,6 @@ def main():
 PROGRAMS = ["sequester", "ruff", "mypy", "lint-imports", "pytest"]
 
 
-def write_wheel(folder, name, version, files):
-    info = f"{name}-{version}.dist-info"
-    extras = "Provides-Extra: worker\nProvides-Extra: dev\n"
-    files = files | {
-        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{extras}",
-        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-        f"{info}/RECORD": "",
-    }
-    with zipfile.ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
-        for path, text in files.items():
-            wheel.writestr(path, text)
-
-
 class Checkout:
     """Its PATH has a shell and nothing else, so that no test can install a system package."""
 
@@ -52,14 +32,14 @@ class Checkout:
         (folder / "path").mkdir(parents=True)
         (folder / "path/sh").symlink_to(shutil.which("sh"))
         shutil.copy(RUN, folder)
-        (folder / "torch-requirements.txt").write_text("torch==2.0\ntorchvision==0.1\n")
-        (folder / "pyproject.toml").write_text(PYPROJECT)
-        (folder / "backend.py").write_text(BACKEND)
+        (folder / "constraints.txt").write_text("torch==2.0\nopencv==4\n")
         (folder / "benchmarks.py").write_text(PROGRAM + "main()")
         scripts = "[console_scripts]\n" + "".join(f"{name} = program:main\n" for name in PROGRAMS)
-        write_wheel(folder, "sequester", 1, {"program.py": PROGRAM, "sequester-1.dist-info/entry_points.txt": scripts})
+        files = {"program.py": PROGRAM, "sequester-1.dist-info/entry_points.txt": scripts}
+        write_project(folder, ["torch", "opencv"], files)
         write_wheel(folder, "torch", "2.0", {"torch.py": ""})
-        write_wheel(folder, "torchvision", "0.1", {})
+        for version in ("4", "5", "6"):
+            write_wheel(folder, "opencv", version)
 
     def start(self, *arguments, **variables):
         pip = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": self.folder.as_uri(), "PIP_CONFIG_FILE": os.devnull}
@@ -88,8 +68,16 @@ def test_two_first_runs_at_once_install_once_and_keep_stdout_clean(tmp_path):
     results = [finish(process) for process in [checkout.start("score", "--json") for _ in range(2)]]
     assert [result[:2] for result in results] == [(0, [["sequester", "score", "--json"]])] * 2
     [announced] = [stderr for *_, stderr in results if "Installing sequester" in stderr]
-    assert announced.startswith("./run: Installing sequester[worker] and torch==2.0")
+    assert announced.startswith("./run: Installing sequester[worker] with the versions in constraints.txt")
     assert "Installing sequester[dev]" in checkout.run("test")[2]
+
+
+def test_the_locked_versions_are_installed_and_follow_a_change_of_the_lock(tmp_path):
+    checkout = Checkout(tmp_path)
+    for version in ("4", "5"):
+        (tmp_path / "constraints.txt").write_text(f"torch==2.0\nopencv=={version}\nnot-needed==1\n")
+        assert checkout.run("--help")[0] == 0
+        assert versions_in(tmp_path / ".venv") == {"sequester": "1", "torch": "2.0", "opencv": version}
 
 
 def test_later_run_is_silent_and_passes_on_arguments_and_exit_code(installed):
