@@ -13,7 +13,10 @@ from typing import TypeVar
 from sequester.errors import Outage, Refusal
 from sequester.formats import folders
 from sequester.packing import fingerprint
+from sequester.spec import versions
 from sequester.spec.base import SourceSpec
+from sequester.spec.datasets import DatasetSpec
+from sequester.spec.hashing import hashed_fields
 from sequester.store import Store, file_hash
 
 S = TypeVar("S", bound=SourceSpec)
@@ -52,7 +55,8 @@ def hashed(files: Mapping[str, Path]) -> dict[str, str]:
 
 def source_key(spec: SourceSpec, files: Mapping[str, str]) -> str:
     """Changes when the pictures, the truth or a judge's evidence might. Who may see it, and aliases, are not that."""
-    return fingerprint(portable(spec).model_dump(mode="json", exclude={"release", "aliases"}), hash_by_key(files))
+    reader = [versions.READERS] if isinstance(spec, DatasetSpec) else []
+    return fingerprint(hashed_fields(portable(spec), without=("release", "aliases")), hash_by_key(files), *reader)
 
 
 def hash_by_key(files: Mapping[str, str]) -> dict[str, str]:

@@ -16,7 +16,7 @@ from sequester.oversight import service as oversight
 from sequester.oversight.api import Applied, Filtered
 from sequester.oversight.checklist import checklist
 from sequester.reports import service as reports
-from sequester.revisions import rescoring
+from sequester.revisions import corrections, rescoring
 from sequester.revisions import service as revisions
 from sequester.revisions.api import TheRevision
 from sequester.studies import monitoring, planning
@@ -53,6 +53,7 @@ def overview_page(request: Request, viewer: Organizing, db: Db) -> Response:
         phases=list(zip(phases, oversight.phase_counts(db, phases), strict=True)),
         hints={phase.id: challenges.sealed_alike(db, phase) for phase in phases if not phase.revealed_at},
         checks=checklist(db, challenge),
+        corrections=list(corrections.offered(db, challenge)),
         proposal=revisions.proposal(db, challenge),
     )
 

@@ -12,6 +12,7 @@ from sequester.sources import release
 from sequester.submissions import quotas, visibility
 from sequester.submissions.api import ThePhase
 from sequester.submissions.models import FINAL, Submission
+from sequester.submissions.service import may_cancel
 from sequester.teams import invitations, terms
 from sequester.teams.roles import Anyone, Participant
 from sequester_web.prose import prose
@@ -57,6 +58,8 @@ def phase_page(
         quota=quotas.left(db, phase, viewer.team.id) if viewer.team else None,
         images=registry.images_page(db, viewer.owner, Paging()).items,
         site=site,
+        viewer=viewer,
+        may_cancel=may_cancel,
     )
 
 
@@ -73,6 +76,7 @@ def submission_page(request: Request, submission: Id, user: SignedIn, db: Db) ->
         submission=shown,
         sent=found,
         sight=sight,
+        may_cancel=may_cancel,
         finished=shown.status in FINAL,
         details=visibility.details(db, viewer, found) if sight.details and shown.cells else None,
     )

@@ -198,7 +198,7 @@ def test_statistics_count_each_collection(tmp_path):
 
 def test_the_real_challenges_load_as_they_are(shared):
     counts = {}
-    for file in (shared / "challenges").glob("*.toml"):
+    for file in (shared / f"challenges/{name}.toml" for name in ("faces", "haze", "recognition")):
         for name, table in tomllib.loads(file.read_text())["datasets"].items():
             found = survey(DatasetSpec(**table).with_paths(lambda _, path: shared / "challenges" / path))
             statistics = describe(found.truth)

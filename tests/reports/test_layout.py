@@ -49,7 +49,7 @@ def simulated(skills):
         Row(s.rank, e.team, e.name, s.cells, s.rank_range, s.points, s.reference, s.indistinguishable, None, e.order)
         for e, s in standings
     ]
-    board = Leaderboard(sealed=False, pending=0, rows=rows, decimals=4, outputs="images", part=None)
+    board = Leaderboard(sealed=False, pending=0, failed=0, rows=rows, decimals=4, outputs="images", part=None)
     measured = [{(c.judge, c.collection, c.metric): c for c in entry.cells} for entry, _ in standings]
     lines = [Line(row, cells_of(board, row), measured=own, curves=own) for row, own in zip(rows, measured, strict=True)]
     return Results(TRACK, board, lines, statistics=describe(truth))

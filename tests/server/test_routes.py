@@ -67,11 +67,12 @@ WHO = [
         C/studies C/studies/{study} C/studies/{study}/sittings C/studies/{study}/{table}.csv C/outline C/events
         C/revisions/{revision} C/reports C/reports/{report} C/reports/{report}/download C/challenge.toml C/draft
         C/checklist C/statistics C/activity C/submissions C/queue P/reveal S/verifications/{verification}
-        P/leaderboard/moves
+        P/leaderboard/moves P/split C/corrections
         POST C/teams C/teams/{team}/approve C/teams/{team}/reject C/organizers/invitations C/sources C/sanctions
         C/studies/{study}/links C/studies/{study}/close C/announcements C/revisions C/revisions/{revision}/apply
         C/reports C/draft/template C/draft/files C/draft/catch-up C/draft/check C/draft/revision P/grants P/reveal
-        P/studies P/studies/estimate S/retry S/verifications PUT C/bases/{name} C/draft PATCH C/draft P/window
+        P/studies P/studies/estimate S/retry S/verifications C/draft/corrections
+        PUT C/bases/{name} C/draft PATCH C/draft P/window
         DELETE C/teams/{team}/members/{member} C/organizers/invitations/{invitation} C/bases/{name} C/draft
         C/sanctions/{sanction} C/studies/{study}/links C/announcements/{announcement} C/revisions/{revision}
         C/organizers/{organizer}""",

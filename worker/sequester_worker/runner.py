@@ -17,6 +17,7 @@ from sequester.infra.blobs import store
 from sequester.infra.database import clock, patiently, transaction
 from sequester.infra.outages import is_full_disk, is_outage
 from sequester.infra.settings import settings
+from sequester.revisions import upgrades
 from sequester.submissions.records import SharedCache
 from sequester_worker import gpus, tasks
 from sequester_worker.pipeline import Bench
@@ -180,6 +181,7 @@ def _beating(runner: Runner) -> Iterator[None]:
 def work(queues: Sequence[str], device: str) -> NoReturn:
     """Until a signal handler raises."""
     with Readiness(device, containers=set(queues) != {"light"}) as ready, _beating(runner := Runner(queues, ready)):
+        upgrades.upgrade_all()
         broker.listen(queues, runner.name, runner.wake)
         log.info("Worker %s takes %s jobs on %s", runner.name, ", ".join(queues), device)
         runner.run()

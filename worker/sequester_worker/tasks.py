@@ -9,21 +9,22 @@ from sqlalchemy.orm import Session
 
 from sequester.challenges.models import Phase, StoredPlan
 from sequester.challenges.plan import Plan
-from sequester.errors import Failure, Refusal, Unavailable
+from sequester.errors import Failure, Outage, Refusal, Unavailable
 from sequester.formats.datasets import import_dataset
 from sequester.infra import jobs
 from sequester.infra.database import insert_new, lock, transaction
 from sequester.leaderboards import standings
 from sequester.pinning import materialized
-from sequester.revisions import plans, rescoring
+from sequester.revisions import plans, rescoring, upgrades
 from sequester.sources import samples
 from sequester.sources import service as sources
 from sequester.sources.models import Source
+from sequester.spec import versions
 from sequester.spec.datasets import DatasetSpec
 from sequester.spec.metrics import RATERS
-from sequester.submissions import progress, records
+from sequester.submissions import limits, progress, records
 from sequester.submissions.models import Run, Status, StoredEvidence, Submission
-from sequester.values import Dataset, Picture, Ratings
+from sequester.values import Dataset, Detections, Picture, Ratings
 from sequester_worker import drafting, mailing, orders, pipeline
 from sequester_worker.judges.load import device_for, forget
 from sequester_worker.judges.model import Judge
@@ -48,6 +49,25 @@ def _recording(work: Work, submission: Submission) -> Iterator[tuple[Session, Su
         progress.advance(db, fresh)
 
 
+def _require_todays_methods(work: Work, submission_id: int, plan_id: int) -> None:
+    """Keep this worker's results from being stored under the key of another version of a method."""
+    with transaction() as db:
+        plan = db.get_one(StoredPlan, plan_id).plan
+        if ahead := versions.newer(plan.versions, than=versions.of_track(plan.track)):
+            raise Outage(f"This worker has an earlier version of: {', '.join(ahead)}. Upgrade it.")
+        if not plan.outdated:
+            return
+        submission = db.get_one(Submission, submission_id)
+        lock(db, phase := submission.phase)
+        upgrades.upgrade_if_due(db, phase, submission)
+        if phase.current.plan.score_key == plan.score_key:
+            return
+        jobs.finish(db, work.lease)
+        if submission.status != Status.SCORED:
+            progress.advance(db, submission)
+    raise jobs.LeaseLost
+
+
 def _begin(work: Work, submission_id: int, plan_id: int, status: Status) -> tuple[Submission, Plan]:
     with transaction() as db:
         submission = db.get_one(Submission, submission_id)
@@ -62,13 +82,14 @@ def _begin(work: Work, submission_id: int, plan_id: int, status: Status) -> tupl
 
 def _run(work: Work, submission: Submission, plan: Plan, dataset: Dataset) -> Result:
     entrant = Container(submission.image.image, submission.command) if submission.image else submission.name
-    return pipeline.run(entrant, dataset, plan.dataset.classes, plan.track, work.bench, work.lost)
+    return pipeline.run(entrant, dataset, plan.classes, plan.track, work.bench, work.lost)
 
 
 def _record_run(work: Work, submission: Submission, plan: Plan, run: Run, result: Result) -> None:
     run.failure, run.seconds, run.peak_memory = result.failure, result.seconds, result.peak_memory
     run.detail = result.detail.replace("\0", "").encode(errors="replace").decode()
     run.device = work.bench.device if plan.track.gpu and submission.image_id else "cpu"
+    run.files, run.libraries = result.files, records.libraries() if submission.built_in else None
     run.log = work.bench.store.save(result.log) if result.log else None
     with _recording(work, submission) as (db, fresh):
         records.add_run(db, fresh, run)
@@ -90,6 +111,7 @@ def run(work: Work, submission_id: int, plan_id: int) -> None:
 
 
 def judge(work: Work, submission_id: int, plan_id: int) -> None:
+    _require_todays_methods(work, submission_id, plan_id)
     submission, plan = _begin(work, submission_id, plan_id, Status.JUDGING)
     with transaction() as db:
         made = progress.made_run(db, submission, plan)
@@ -103,7 +125,8 @@ def judge(work: Work, submission_id: int, plan_id: int) -> None:
         device = device_for(plan.judges[name].spec, work.bench.device) if name in plan.judges else "cpu"
         with transaction() as db:
             jobs.renew(db, work.lease)
-            insert_new(db, StoredEvidence, [{"key": key, "blob": blob, "device": device, "software": records.SOFTWARE}])
+            made_with = {"device": device, "software": records.SOFTWARE, "libraries": records.libraries()}
+            insert_new(db, StoredEvidence, [{"key": key, "blob": blob} | made_with])
     with _recording(work, submission):
         pass
 
@@ -117,12 +140,23 @@ def _judge(work: Work, plan: Plan, name: str) -> Judge | str:
 
 
 def score(work: Work, submission_id: int, plan_id: int) -> None:
+    _require_todays_methods(work, submission_id, plan_id)
     with transaction() as db:
         submission, plan = db.get_one(Submission, submission_id), db.get_one(StoredPlan, plan_id).plan
-        made = progress.made_run(db, submission, plan)
+        made, dataset = progress.made_run(db, submission, plan), sources.dataset(plan.dataset.content)
         evidence = records.evidence(db, submission, made, plan)
         wanted = [(each, records.provenance(db, submission, made, each)) for each in plan.scored_as]
-    truth, scores = sources.dataset(plan.dataset.content).truth, []
+        if made.outputs and made.scale is None and made.boxes is None:
+            own = evidence.get(None)
+            outputs = own if isinstance(own, Detections) else work.bench.store.load(made.outputs, list[Picture])
+            limits.measure(made, outputs, dataset)
+    if broken := limits.broken_by(submission, made, plan.track):
+        with _recording(work, submission) as (db, fresh):
+            if fresh.status != Status.SCORED:
+                fresh.charge = None  # the limit was lowered while it ran
+            progress.give_up(db, fresh, plan, broken.failure)
+        return
+    truth, scores = dataset.truth, []
     specs = {name: pinned.spec for name, pinned in plan.judges.items()}
     for each, made_by in wanted:
         known = {name: found for name, found in evidence.items() if name is None or name in each.track.all_judges}
@@ -134,6 +168,10 @@ def score(work: Work, submission_id: int, plan_id: int) -> None:
 
 
 def update_standings(work: Work, phase_id: int) -> None:
+    with transaction() as db:
+        if (phase := db.get_one(Phase, phase_id)).plan.outdated:
+            lock(db, phase)
+            upgrades.upgrade_if_due(db, phase)
     with transaction() as db:
         computed = standings.compute(db, db.get_one(Phase, phase_id))
     with _finishing(work, phase_id) as (db, phase):

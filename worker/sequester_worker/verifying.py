@@ -10,8 +10,9 @@ from sqlalchemy.orm import Session
 from sequester.challenges.plan import Plan
 from sequester.formats.pictures import decode
 from sequester.infra.database import transaction
-from sequester.leaderboards import standings
 from sequester.leaderboards.models import Board
+from sequester.leaderboards.rows import rows_of
+from sequester.leaderboards.what_if import rank_changes
 from sequester.pinning import materialized
 from sequester.scoring.classes import renamed
 from sequester.scoring.fidelity import compare
@@ -24,7 +25,7 @@ from sequester.values import Dataset, Detections, Evidence, ItemValues, Outputs,
 from sequester.verification import comparison, reference
 from sequester.verification import service as verifications
 from sequester.verification.models import Verification
-from sequester.verification.schemas import Findings, Rerun
+from sequester.verification.schemas import Findings, RankChange, Rerun
 from sequester_worker import pipeline
 from sequester_worker.judges.examine import MemoryCache
 from sequester_worker.judges.load import forget, load
@@ -63,7 +64,7 @@ def verify(verification: Verification, bench: pipeline.Bench, stop: Callable[[],
         return Findings(agrees=False, device=bench.device, cells=[], rerun=rerun)
 
     evidence = _plain_evidence(claim, outputs, dataset, bench)
-    cells = []
+    cells, ranks = [], []
     for stored in claim.scores:
         before = _cells(claim.evidence, dataset.truth, stored.plan)
         fresh = before if evidence is claim.evidence else _cells(evidence, dataset.truth, stored.plan)
@@ -73,7 +74,19 @@ def verify(verification: Verification, bench: pipeline.Bench, stop: Callable[[],
             cell = comparison.check(key, stored.cells, stored.board, *found, exact=exact, decimals=plan.track.decimals)
             cell.part = stored.plan.part
             cells.append(cell)
-    return Findings(agrees=not any(cell.fault for cell in cells), device=bench.device, cells=cells, rerun=rerun)
+        ranks += _rank_changes(verification, stored.plan, {key: cell.value for key, cell in fresh.items()})
+    agrees = not (ranks or any(cell.fault for cell in cells))
+    return Findings(agrees=agrees, device=bench.device, cells=cells, rerun=rerun, ranks=ranks)
+
+
+def _rank_changes(verification: Verification, plan: Plan, values: comparison.Values) -> list[RankChange]:
+    """A difference within the tolerance can still be wider than a win."""
+    with transaction() as db:
+        submission = db.get_one(Submission, verification.submission_id)
+        return [
+            RankChange(team=team, stored=before, recomputed=after, part=plan.part, outside_data=side)
+            for side, team, before, after in rank_changes(db, submission.phase, plan, submission.id, values)
+        ]
 
 
 def _claim(db: Session, verification: Verification, bench: pipeline.Bench) -> _Claim:
@@ -100,7 +113,7 @@ def _stored(db: Session, submission: Submission, public: bool) -> _Stored:
     phase = submission.phase
     plan = phase.plan.public if public else phase.plan
     cells = db.scalar(select(Score.cells).filter_by(submission_id=submission.id, key=plan.score_key)) or []
-    rows = standings.rows_of(db.get(Board, (phase.current_id, public)))
+    rows = rows_of(db.get(Board, (phase.current_id, public)))
     shown = [cell for row in rows if row.submission == submission.id for cell in row.cells]
     return _Stored(
         plan,
@@ -112,7 +125,7 @@ def _stored(db: Session, submission: Submission, public: bool) -> _Stored:
 def _run_again(
     claim: _Claim, dataset: Dataset, bench: pipeline.Bench, stop: Callable[[], bool]
 ) -> tuple[Outputs | None, Rerun]:
-    result = pipeline.run(claim.entrant, dataset, claim.plan.dataset.classes, claim.plan.track, bench, stop)
+    result = pipeline.run(claim.entrant, dataset, claim.plan.classes, claim.plan.track, bench, stop)
     differing = None
     if result.outputs is not None and claim.outputs is not None:
         differing = comparison.differing_items(claim.outputs, result.outputs, dataset.truth)

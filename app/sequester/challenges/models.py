@@ -1,7 +1,7 @@
 import secrets
 from datetime import datetime
 from functools import lru_cache
-from typing import Any
+from typing import Any, Self
 
 from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -44,6 +44,10 @@ class StoredPlan(Record):
     __tablename__ = "plans"
 
     body: Mapped[str]
+
+    @classmethod
+    def of(cls, plan: Plan) -> Self:
+        return cls(body=plan.model_dump_json())
 
     @property
     def plan(self) -> Plan:

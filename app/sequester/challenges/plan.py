@@ -1,11 +1,13 @@
 """A plan is all that decides a phase's scores, with every file pinned by hash. Workers need nothing else."""
 
 from functools import cached_property
+from typing import Any
 
 from pydantic import BaseModel
 
 from sequester.packing import fingerprint
 from sequester.scoring.split import Part, split
+from sequester.spec import versions
 from sequester.spec.datasets import Release
 from sequester.spec.judges import JudgeSpec
 from sequester.spec.metrics import CHARTS, RATERS, REFERENCE
@@ -42,6 +44,17 @@ class Plan(BaseModel, frozen=True):
     judges: dict[str, PinnedJudge]
     ratings: str | None = None  # once a study has closed, the blob of its `Ratings` by the hash of the outputs
     split: Split | None = None
+    classes: list[str]  # that an entry's boxes may name, in the order of their numbers
+    versions: dict[str, int] = {}  # of the methods that score it
+
+    @property
+    def outdated(self) -> list[str]:
+        """The methods that have been corrected since it was made."""
+        return versions.newer(versions.of_track(self.track), than=self.versions)
+
+    def changed(self, **fields: Any) -> "Plan":
+        """Return a copy with other fields. `model_copy` would carry the cached keys along."""
+        return Plan(**dict(self) | fields)
 
     @property
     def part(self) -> Part | None:
@@ -54,12 +67,9 @@ class Plan(BaseModel, frozen=True):
     @cached_property
     def public(self) -> "Plan":
         """All that teams may know of it before the reveal. It has scores and a board of its own."""
-        return Plan(
+        return self.changed(
             track=self.track.public,
-            dataset=self.dataset,
-            sample=self.sample,
             judges={name: judge for name, judge in self.judges.items() if name not in self.track.secret_judges},
-            ratings=self.ratings,
             split=self.split and self.split.model_copy(update={"part": "public"}),
         )
 
@@ -79,23 +89,32 @@ class Plan(BaseModel, frozen=True):
     def sample_key(self, *submitted: object) -> str:
         """Names the sample run of an image and command, so that a pass is remembered."""
         contract = self.track.model_dump(include={"outputs", "sequences", "max_scale", "gpu"})
-        return fingerprint(self.sample and self.sample.images, self.dataset.classes, contract, submitted)
+        return fingerprint(self.sample and self.sample.images, self.classes, contract, submitted)
 
     def evidence_key(self, judge: str, outputs: str) -> str:
         if judge == RATERS:
             return fingerprint(outputs, self.ratings)
-        if judge == REFERENCE:
-            return fingerprint(outputs, judge, self.dataset.references, self.track.metrics_for(REFERENCE))
-        if judge == CHARTS:
-            return fingerprint(outputs, judge, self.dataset.truth)
+        if judge in (REFERENCE, CHARTS):
+            metrics = self.track.metrics_for(judge)
+            given = (self.dataset.references, metrics) if judge == REFERENCE else (self.dataset.truth,)
+            used = versions.in_key(self.versions, [*map(versions.name_of, metrics)])
+            return fingerprint(outputs, judge, *given, *used)
         pinned = self.judges[judge]
         crops = (self.dataset.truth, self.track.min_crop) if pinned.spec.task == "classification" else None
-        return fingerprint(outputs, self.dataset.images, pinned.key, crops)
+        return fingerprint(outputs, self.dataset.images, pinned.key, crops, *versions.in_key(self.versions, ["judges"]))
 
     @cached_property
     def score_key(self) -> str:
         """A board shows the scores of one key only, so it never mixes versions."""
         judges = {name: (judge.key, judge.spec.aliases) for name, judge in self.judges.items()}
-        track = self.track
-        scoring = track.all_metrics, track.min_crop, track.rule, track.secret_judges, self.split and dict(self.split)
-        return fingerprint(self.run_key, self.dataset.truth, judges, self.ratings, *scoring)
+        track, split = self.track, self.split and self.split.model_dump(include={"private_share", "seed", "part"})
+        scoring = track.all_metrics, track.min_crop, track.rule, track.secret_judges, split
+        # Entries are held to the limits from version 2 of the ranking on.
+        later = [*used, track.checked_limits] if (used := versions.in_key(self.versions)) else []
+        return fingerprint(self.run_key, self.dataset.truth, judges, self.ratings, *scoring, *later)
+
+    @property
+    def board_key(self) -> str:
+        """Changes with whatever can change a board's rows."""
+        ranking = {"metrics", "judges", "baseline_judges", "decimals", "must_beat_baseline", "points_per"}
+        return fingerprint(self.score_key, self.track.model_dump(include=ranking))

@@ -7,12 +7,15 @@ from sqlalchemy.orm import Session
 from sequester.accounts.models import User
 from sequester.audit import service as audit
 from sequester.challenges.models import Challenge, Organizer, Phase
+from sequester.challenges.plan import Plan
 from sequester.challenges.schemas import ChallengeSummary, ChallengeView, PhaseView
 from sequester.errors import Conflict, Forbidden, NotFound
 from sequester.infra import workers
 from sequester.infra.blobs import store
 from sequester.infra.database import insert_new, lock, now
 from sequester.infra.http import Page, Paging
+from sequester.overlaps import shared_images
+from sequester.values import Picture
 
 
 def reserve(db: Session, slug: str, *, by: User) -> Challenge:
@@ -103,27 +106,22 @@ def sealed_alike(db: Session, phase: Phase) -> list[Phase]:
     """The phases whose sealed or private results a reveal of this one would hint at, as they share images."""
     others = [other for other in phases(db, phase.challenge) if other.id != phase.id and not other.revealed_at]
     sealed = [other for other in others if other.sealed or other.plan.split]
-    return [other for other in sealed if _share_images(other.plan.dataset.content, phase.plan.dataset.content)]
+    return [other for other in sealed if share_images(other.plan, phase.plan)]
+
+
+def share_images(one: Plan, other: Plan) -> bool:
+    return _share_images(one.dataset.content, other.dataset.content)
 
 
 @lru_cache(maxsize=1024)
-def _share_images(content: str, other: str) -> bool:
-    return not pixels(content).isdisjoint(pixels(other))
-
-
-class _Picture(msgspec.Struct):
-    pixels: str
+def _share_images(*contents: str) -> bool:
+    return bool(shared_images(*(store().load(content, _Pictures).pictures for content in contents)))
 
 
 class _Pictures(msgspec.Struct):
     """A small part of a `Dataset`, so that the rest is never unpacked."""
 
-    pictures: list[_Picture]
-
-
-def pixels(content: str) -> set[str]:
-    """The hashes of a stored dataset's images."""
-    return {picture.pixels for picture in store().load(content, _Pictures).pictures}
+    pictures: list[Picture]
 
 
 def organized_by(db: Session, user: User, paging: Paging) -> Page[ChallengeSummary]:
@@ -158,6 +156,6 @@ def phase_view(phase: Phase) -> PhaseView:
         sealed=phase.sealed,
         revealed_at=phase.revealed_at,
         release=plan.dataset.release,
-        classes=plan.dataset.classes if published else [],
+        classes=plan.classes if published else [],
         settings=phase.spec,
     )

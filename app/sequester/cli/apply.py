@@ -36,7 +36,7 @@ def apply(
     if revision["undoes"] and not (yes or preview or sys.stdin.isatty()):
         application.drop(revision)
         raise Refusal("Nothing was changed. Put those changes into your file, or pass --yes to undo them.")
-    asks = bool(revision["moves"] or revision["undoes"]) and not yes and sys.stdin.isatty()
+    asks = bool(revision["moves"] or revision["removed"] or revision["undoes"]) and not yes and sys.stdin.isatty()
     applied = not preview and (not asks or typer.confirm("Apply it?", err=True))
     if applied:
         application.apply(revision)
@@ -47,7 +47,7 @@ def apply(
         application.drop(revision)
         say("Nothing was changed.")
     if as_json:
-        report = {key: revision[key] for key in ("changes", "warnings", "undoes", "moves")}
+        report = {key: revision[key] for key in ("changes", "warnings", "undoes", "moves", "removed")}
         print_json({"slug": application.spec.slug, "applied": applied} | report)
 
 
@@ -92,10 +92,14 @@ def proposed(application: "Application") -> dict[str, Any]:
     if revision["pending"]:
         with step("Scoring the entries anew") as progress:
             revision = application.previewed(revision, progress)
+    if revision["removed"]:
+        say("These entries would leave their board:")
+        keys = ("phase", "team", "name", "submission", "reason")
+        print_table(keys, ([entry[key] for key in keys] for entry in revision["removed"]), stderr=True)
     if revision["moves"]:
         say("These ranks would move:")
-        keys = ("phase", "team", "before", "after")
-        print_table(keys, ([move[key] or "-" for key in keys] for move in revision["moves"]), stderr=True)
+        columns = ("phase", "team", "before", "after")
+        print_table(columns, ([move[key] or "-" for key in columns] for move in revision["moves"]), stderr=True)
     elif revision["rescored"]:
         say(f"Scored anew, and no rank would move: {', '.join(revision['rescored'])}.")
     return revision

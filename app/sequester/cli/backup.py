@@ -59,9 +59,11 @@ def restore(
     """Fill an empty installation from a backup, whichever database and store each of them has."""
     settle_in(home)
     from sequester.backups import service
+    from sequester.revisions.upgrades import upgrade_all
 
     with _on_disk(folder):
         done = service.restore(folder, snapshot, skip_damaged=skip_damaged)
+    upgrade_all()  # for workers that are already running
     for blob in done.damaged:
         say(f"Blob {blob} is lost.")
     say(f"Restored snapshot {done.snapshot}: {done.rows:,} rows and {done.blobs - len(done.damaged):,} blobs.")

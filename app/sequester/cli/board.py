@@ -110,8 +110,8 @@ def print_board(answer: dict[str, Any], *, gains: bool = False) -> None:
         print(inert(f"With outside data: {'; '.join(declared)}"))
     if alike := [f"{row.team or '(baseline)'}: {row.name}" for row in board.rows if row.indistinguishable]:
         print(inert(f"Not distinguishable from {tables.doing_nothing(board)}: {'; '.join(alike)}"))
-    if board.pending:
-        say(f"{board.pending} entries are being scored again, and are not shown yet.")
+    if unfinished := tables.why_unfinished(board):
+        say(unfinished)
 
 
 def _rank(row: "Row") -> str:

@@ -33,6 +33,8 @@ def commitments(
 def _check(phase: str, found: list[dict[str, Any]], file: Path) -> None:
     from sequester.client.applying import LocalSource
     from sequester.commitments.statement import differences, salted, source_names, statement
+    from sequester.formats.hub import pinned
+    from sequester.spec.challenge import ChallengeSpec
     from sequester.spec.load import load_challenge
 
     if not found or found[-1]["salt"] is None:
@@ -41,10 +43,16 @@ def _check(phase: str, found: list[dict[str, Any]], file: Path) -> None:
         if salted(each["salt"], each["statement"]) != each["sha256"]:
             raise Refusal(f"The salt and statement of {each['published_at']} do not give the published hash.")
     spec, (_, track, name) = load_challenge(file), phase.split("/")
-    local = {key: LocalSource.of(spec.sources()[key]) for key in source_names(spec, track, name)}
-    judges = {judge: local[f"judges.{judge}"].spec for judge in spec.tracks[track].model_judges}
-    listings = {key: source.hashes for key, source in local.items()}
-    own = statement(spec.model_copy(update={"judges": judges}), track, name, listings)
-    if differing := differences(own, found[-1]["statement"]):
-        raise Refusal(f"{file} differs from the latest statement in: {', '.join(differing)}. --json shows it.")
-    say(f"{file} and its files give the latest hash.")
+    listings = {key: LocalSource.of(spec.sources()[key]).hashes for key in source_names(spec, track, name)}
+
+    def differing(read: ChallengeSpec) -> list[str]:
+        judges = {judge: pinned(read.judges[judge]) for judge in read.tracks[track].model_judges}
+        own = statement(read.model_copy(update={"judges": judges}), track, name, listings)
+        return differences(own, found[-1]["statement"])
+
+    if not differing(spec):
+        say(f"{file} and its files give the latest hash.")
+    elif parts := min(differing(spec), differing(load_challenge(file, as_version_1=True)), key=len):
+        raise Refusal(f"{file} differs from the latest statement in: {', '.join(parts)}. --json shows it.")
+    else:
+        say(f"{file} and its files give the latest hash, with the judges' earlier defaults. --json shows those.")

@@ -50,7 +50,9 @@ def check(file: Path, teams: int, as_json: bool) -> None:
         }
     statistics = {name: describe(dataset.truth) for name, dataset in datasets.items()}
     summaries = {name: review.Summary.of(dataset) for name, dataset in datasets.items()}
-    warnings = review.warnings(spec, summaries, classes) + unchecked
+    findings = review.review(spec, summaries, classes)
+    findings.stop_at_problems()
+    warnings = findings.warnings + unchecked
     if as_json:
         described = {name: asdict(each) for name, each in statistics.items()}
         print_json({"datasets": described, "estimates": {k: asdict(v) for k, v in needs.items()}, "warnings": warnings})

@@ -22,6 +22,9 @@ def try_locally(
     arguments: Annotated[list[str], typer.Argument(metavar="[challenge.toml] TRACK WHAT")],
     command: Command = None,
     outputs: Outputs = None,
+    server_split: Annotated[
+        bool, typer.Option("--server-split", help="As an organizer: use the server's public and private parts.")
+    ] = False,
     device: Device = "auto",
     as_json: Json = False,
 ) -> None:
@@ -32,14 +35,14 @@ def try_locally(
     `try challenge.toml TRACK/PHASE WHAT` scores an image, predictions or baseline:NAME, with no server.
     """
     match arguments:
-        case [track, image] if not track.endswith(".toml"):
+        case [track, image] if not (track.endswith(".toml") or server_split):
             from sequester.cli.try_sample import try_sample
 
             try_sample(track, image, command, outputs, device, as_json)
         case [file, phase, what] if outputs is None:
             from sequester.cli.try_phase import try_phase
 
-            print_cells(try_phase(Path(file), phase, what, command, device), as_json)
+            print_cells(try_phase(Path(file), phase, what, command, device, server_split=server_split), as_json)
         case _:
             raise Refusal(
                 "Write `sequester try CHALLENGE/TRACK IMAGE [--outputs DIR]`, "

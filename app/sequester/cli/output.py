@@ -50,5 +50,5 @@ def print_cells(cells: Sequence[Mapping[str, Any]], as_json: bool) -> None:
     if as_json:
         print_json({"cells": cells})
     else:
-        header = ("judge", "collection", "metric", "value")
+        header = [*["part"] * any("part" in cell for cell in cells), "judge", "collection", "metric", "value"]
         print_table(header, ([cell[key] for key in header] for cell in cells))

@@ -47,9 +47,11 @@ def unused(target: Path) -> Path:
     return target
 
 
-def passed(seconds: float, peak_memory: int | None) -> str:
+def passed(seconds: float, peak_memory: int | None, files: int | None, boxes: int | None) -> str:
     memory = f"{peak_memory / 2**20:,.0f} MiB" if peak_memory else "not measured, as it ended too soon"
-    return f"The sample run passed in {seconds:.1f} s. Peak memory: {memory}."
+    counts = {"Files written": files, "Boxes": boxes}
+    wrote = "".join(f" {what}: {count:,}." for what, count in counts.items() if count is not None)
+    return f"The sample run passed in {seconds:.1f} s.{wrote} Peak memory: {memory}."
 
 
 def is_predictions(what: str) -> bool:
@@ -87,7 +89,6 @@ def submit(
     if (what is None) == (base is None) or bool(base) != bool(add):
         raise Refusal("Give either WHAT (an image or predictions), or both --base and --add.")
     if base and not command:
-        # A bare `python` exits with 0, which on a detector track would be scored as finding nothing.
         raise Refusal('With --base, say what to run, as in --command "python3 run.py".')
     if outputs and not sample_only:
         raise Refusal("--outputs saves what the sample run wrote. Pass --sample-only too.")
@@ -193,9 +194,9 @@ def _report(submission: dict[str, Any], as_json: bool) -> None:
         raise Refusal(f"Submission {submission['id']} failed ({submission['failure']}). {submission['advice']}")
     if submission["status"] == "scored" and submission["sample_only"]:
         run = submission["runs"][-1]
-        say(passed(run["seconds"], run["peak_memory"]))
+        say(passed(run["seconds"], run["peak_memory"], run["files"], run["boxes"]))
         if run["projected_seconds"]:
-            say(f"At that pace, a full run would take {timedelta(seconds=math.ceil(run['projected_seconds']))}.")
+            say(f"At that pace, a full run would take up to {timedelta(seconds=math.ceil(run['projected_seconds']))}.")
     elif submission["status"] == "scored" and submission["cells"] is None:
         say(f"{_state(submission)} {submission['advice'] or _why_no_score(submission)}")
     else:

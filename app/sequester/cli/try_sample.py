@@ -19,7 +19,7 @@ from sequester.formats.pictures import decode, keep
 from sequester.spec.base import suggest
 from sequester.spec.tracks import TrackSpec
 from sequester.store import Store
-from sequester.values import Item, Picture
+from sequester.values import Detections, Item, Picture
 
 try:
     from sequester_worker.sandbox.engine import find_engine
@@ -51,15 +51,17 @@ def try_sample(name: str, what: str, command: str | None, outputs: Path | None, 
                 (outputs / file).write_bytes(content)
     if result.log:
         say(result.log.rstrip())
+    boxes = len(result.outputs.item) if isinstance(result.outputs, Detections) else None
     if as_json:
-        print_json({key: getattr(result, key) for key in ("failure", "detail", "log", "seconds", "peak_memory")})
+        keys = ("failure", "detail", "log", "seconds", "peak_memory", "files")
+        print_json({key: getattr(result, key) for key in keys} | {"boxes": boxes})
     if result.failure:
         raise Refusal(f"The run failed ({result.failure}). {result.detail}")
-    say(passed(result.seconds, result.peak_memory))
+    say(passed(result.seconds, result.peak_memory, result.files, boxes))
 
 
 def _track(client: Client, name: str) -> tuple[Place, TrackSpec, list[str]]:
-    """With no phase named, an open one if there is any. Phases differ at most in their classes."""
+    """With no phase named, an open one if there is any."""
     slug, _, wanted = name.strip("/").partition("/")
     challenge = client.get(challenge_path(slug))
     phases = sorted(challenge["phases"], key=lambda phase: phase["state"] != "open")

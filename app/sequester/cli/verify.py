@@ -31,6 +31,10 @@ def verify(
         say(_about_rerun(findings["rerun"]))
     if cells:
         say(verdict(cells))
+    if findings["ranks"]:
+        say("The recomputed values would change these ranks, so the score is not confirmed:")
+        keys = ("team", "stored", "recomputed", "part", "outside_data")
+        print_table(keys, ([change[key] for key in keys] for change in findings["ranks"]), stderr=True)
     if not findings["agrees"]:
         raise typer.Exit(1)
 

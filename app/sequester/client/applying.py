@@ -138,6 +138,6 @@ class Application:
         for number in latest.values():
             progress(len(finished), len(latest))
             finished.append(self.client.wait(number))
-        while any(self.client.leaderboard(phase)["pending"] for phase in self.phases()):
+        while any(board["pending"] > board["failed"] for board in map(self.client.leaderboard, self.phases())):
             time.sleep(POLL_SECONDS)
         return finished

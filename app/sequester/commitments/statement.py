@@ -7,6 +7,7 @@ from typing import Any
 
 from sequester.pinning import portable
 from sequester.spec.challenge import ChallengeSpec
+from sequester.spec.hashing import hashed_fields
 
 Listings = Mapping[str, Mapping[str, str]]  # for "datasets.NAME" or "judges.NAME", each file's SHA-256 by its path
 
@@ -19,17 +20,13 @@ def source_names(spec: ChallengeSpec, track_name: str, phase_name: str) -> list[
 
 def statement(spec: ChallengeSpec, track_name: str, phase_name: str, listings: Listings) -> str:
     def source(name: str) -> dict[str, Any]:
-        settings = portable(spec.sources()[name]).model_dump(mode="json", exclude_none=True)
+        settings = hashed_fields(portable(spec.sources()[name]), nulls=False)
         lines = sorted(f"{digest}  {path}\n" for path, digest in listings[name].items())
         return {"settings": settings, "files": _sha256("".join(lines))}
 
     track, phase = spec.find(track_name, phase_name)
     test_set, *judges = map(source, source_names(spec, track_name, phase_name))
-    rules = {
-        "text": spec.rules,
-        "track": track.model_dump(mode="json", exclude={"phases", "title"}, exclude_none=True),
-        "phase": phase.model_dump(mode="json", exclude_none=True),
-    }
+    rules = {"text": spec.rules, "track": hashed_fields(track, nulls=False), "phase": hashed_fields(phase, nulls=False)}
     parts = {"test set": test_set, "judges": dict(zip(track.model_judges, judges, strict=True)), "rules": rules}
     return json.dumps(parts, sort_keys=True)
 

@@ -53,6 +53,11 @@ def catch_up_draft(viewer: Organizing, db: Db) -> None:
     drafts.catch_up(db, viewer)
 
 
+@router.post("/draft/corrections", status_code=202)
+def correct_defaults_in_draft(viewer: Organizing, db: Db) -> None:
+    drafts.correct_defaults(db, viewer)
+
+
 @router.post("/draft/check", status_code=202)
 def check_draft(viewer: Organizing, db: Db) -> None:
     drafts.check(db, viewer)

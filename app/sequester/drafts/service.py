@@ -4,6 +4,7 @@ import tomlkit
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from sequester.challenges import service as challenges
 from sequester.drafts import archives, checking, files, text
 from sequester.drafts.models import Draft
 from sequester.drafts.schemas import MAX_TEXT, DraftView, NewFiles, NewText, Progress, TableEdit
@@ -12,12 +13,14 @@ from sequester.infra import jobs, workers
 from sequester.infra.database import lock
 from sequester.packing import fingerprint
 from sequester.registry import service as registry
+from sequester.revisions import corrections
 from sequester.revisions import service as revisions
 from sequester.revisions.models import Revision
 from sequester.revisions.schemas import NewRevision
 from sequester.sources import service as sources
 from sequester.spec import changes
 from sequester.spec.challenge import ChallengeSpec
+from sequester.spec.earlier_defaults import at_earlier_default
 from sequester.teams.roles import Viewer
 
 
@@ -108,6 +111,19 @@ def catch_up(db: Session, viewer: Viewer) -> None:
         if base and base.sources.get(name) != number:  # other files, though perhaps under the same paths
             edits.append(((kind, own), theirs[kind][own]))
     draft.text, draft.base_id = text.edited(draft.text, *edits), current.id
+
+
+def correct_defaults(db: Session, viewer: Viewer) -> None:
+    """Take the earlier defaults out of the draft, and check it, which also reads its datasets with today's reader."""
+    stored = corrections.judge_settings(db, challenges.get(db, viewer.challenge.slug))
+    draft = _changing(db, viewer)
+    judges = checking.parsed(draft.text, viewer.challenge.slug).judges
+    edits = [
+        (("judges", name), dict.fromkeys(stored[name].keys() & at_earlier_default(judges[name]).keys()))
+        for name in stored.keys() & judges.keys()
+    ]
+    draft.text = text.edited(draft.text, *edits)
+    _start(db, draft, "checking", {})
 
 
 def add_files(db: Session, viewer: Viewer, new: NewFiles) -> None:

@@ -18,6 +18,7 @@ from sequester.formats.labels import LabelledImage, Labels, Sheet
 from sequester.formats.names import bare
 
 T = TypeVar("T")
+SUFFIXES = (".json",)
 Box = tuple[float, float, float, float]
 
 
@@ -67,7 +68,7 @@ def decode(data: bytes, kind: type[T]) -> T:
 
 
 def read(root: Path, findings: Findings) -> Labels:
-    found = list(files(root, (".json",)).values())
+    found = list(files(root, SUFFIXES).values())
     with findings.at(found[0].name if len(found) == 1 else root.name):
         if len(found) != 1:
             raise Refusal(f"It holds {len(found)} JSON files. Name the one that has the labels.")

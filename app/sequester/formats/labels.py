@@ -42,9 +42,13 @@ class Labels:
     category_ids: dict[str, str] = field(default_factory=dict)
 
 
+def is_label_file(name: str) -> bool:
+    return name.lower() not in NOT_LABELS
+
+
 def label_files(root: Path, suffixes: Collection[str]) -> list[tuple[str, str, Path]]:
     """Each file's name without its suffix, how a message names it, and the file."""
-    found = {path: file for path, file in files(root, suffixes).items() if file.name.lower() not in NOT_LABELS}
+    found = {path: file for path, file in files(root, suffixes).items() if is_label_file(file.name)}
     return [(split_suffix(path)[0], place(root, path), file) for path, file in found.items()]
 
 

@@ -23,6 +23,10 @@ ENOUGH = Problems.SHOWN + 1  # problems; a file that is wrong throughout is not 
 K = TypeVar("K")
 
 
+class NoFiles(Refusal):
+    """A detector that finds nothing still writes a file. With none, it has failed or has written elsewhere."""
+
+
 @dataclass(frozen=True)
 class Reader:
     images: ImageNames
@@ -48,6 +52,8 @@ def read_predictions(
     """
     reader = Reader(ImageNames(names), ClassNames(classes, class_advice), max_detections, Findings())
     with bundles.entries(path) as entries:
+        if not entries:
+            raise NoFiles("There is no file of predictions. To say that nothing was found, write a file with [].")
         results, texts = _sort_out(path, entries)
         if sum(entry.size for entry in results + texts) > MAX_BYTES:
             raise TooLarge(f"The predictions are larger than {MAX_BYTES >> 20} MB. Drop the boxes of lowest score.")
@@ -75,7 +81,7 @@ def _sort_out(path: Path, entries: list[Entry]) -> tuple[list[Entry], list[Entry
         raise Refusal(
             f"{wanted}, and there are {some([entry.name for entry in results + texts])}. Keep one of the two."
         )
-    if entries and not (results or texts):
+    if not (results or texts):
         raise Refusal(f"{wanted}, and there is only {some([entry.name for entry in entries])}.")
     return results, texts
 

@@ -11,7 +11,6 @@ from sequester.formats.folders import files, split_suffix
 from sequester.formats.orientation import Shape, shape_of
 
 UNSUPPORTED = (".heic", ".heif", ".avif", ".gif", ".jxl", ".jp2", ".ppm", ".pgm", ".dng", ".cr2", ".nef", ".arw")
-MEDIA = (*pictures.SUFFIXES, *videos.SUFFIXES, *UNSUPPORTED)
 UNKNOWN = Shape(0, 0)
 
 
@@ -58,6 +57,10 @@ def find_stills(root: Path, lengths: Mapping[Path, int], findings: Findings) -> 
     return [found[name] for name in sorted(found)]
 
 
+def frame_name(video: str, frame: int) -> str:
+    return f"{video}/{frame:06}"
+
+
 def place(root: Path, path: str) -> str:
     """How a message names a file: the same on the organizer's machine and on the server."""
     return path if root.is_file() else f"{root.name}/{path}"
@@ -77,5 +80,5 @@ def _stills_in(
             count = lengths.get(file, stated)
             if count != stated:
                 findings.warnings.append(f"{where} states {stated:,} frames, and {count:,} could be decoded.")
-            return [Still(f"{name}/{frame:06}", where, file, Shape(width, height), frame) for frame in range(count)]
+            return [Still(frame_name(name, at), where, file, Shape(width, height), at) for at in range(count)]
     return []

@@ -11,11 +11,12 @@ from sequester.formats import text
 from sequester.formats.findings import Findings, quoted
 from sequester.formats.labels import Labels, Sheet, read_each
 
+SUFFIXES = (".xml",)
 FLAGS = {"": False, "0": False, "false": False, "no": False, "unspecified": False, "1": True, "true": True, "yes": True}
 
 
 def read(root: Path, findings: Findings) -> Labels:
-    return Labels(read_each(root, (".xml",), lambda file, where: _sheet(file, where, findings), findings))
+    return Labels(read_each(root, SUFFIXES, lambda file, where: _sheet(file, where, findings), findings))
 
 
 def _sheet(file: Path, where: str, findings: Findings) -> Sheet:

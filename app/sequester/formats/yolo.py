@@ -11,12 +11,13 @@ from sequester.formats.labels import Labels, Sheet, line_names, read_each
 from sequester.formats.names import ClassNames
 
 COLUMNS = "class cx cy w h"
+CLASS_LIST = "classes.txt"
 LARGEST = 1.5  # a box may overshoot its frame
 
 
 def read(root: Path, classes: list[str] | None, findings: Findings) -> Labels:
-    if classes is None and (root / "classes.txt").is_file():
-        classes = class_lists.read(root / "classes.txt", findings)
+    if classes is None and (root / CLASS_LIST).is_file():
+        classes = class_lists.read(root / CLASS_LIST, findings)
     if classes is None:
         findings.problems.append(
             f"{root.name}: YOLO labels number their classes. Give the class names: a file with one name a line."

@@ -7,7 +7,9 @@ from starlette.datastructures import Headers
 from sequester.accounts.api import Credential
 from sequester.challenges import service as challenges
 from sequester.challenges.api import PHASE
+from sequester.challenges.plan import Split
 from sequester.challenges.schemas import PhaseView, Reveal
+from sequester.errors import NotFound
 from sequester.infra.http import Db, Name, csv_download, in_transaction
 from sequester.leaderboards import service as leaderboards
 from sequester.leaderboards.details import details
@@ -83,6 +85,14 @@ def get_leaderboard_details(
 ) -> LeaderboardDetails:
     """Each class's values and the unchanged share. They wait for the reveal unless the truth is released."""
     return details(db, viewer, phase, find=find, page=page, size=100)
+
+
+@router.get("/split")
+def get_split(_: Organizing, phase: ThePhase) -> Split:
+    """What draws the private part, so that `sequester try` can draw the same one. Keep the seed secret."""
+    if phase.plan.split is None:
+        raise NotFound(f"{phase.path} has no private part.")
+    return phase.plan.split
 
 
 @router.post("/reveal")

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from sequester.leaderboards.models import Board
 from sequester.leaderboards.schemas import Row
 
 T = TypeVar("T")
@@ -51,6 +52,11 @@ class Rows(Sequence[Row]):
     def ranks(self) -> dict[str, int | None]:
         """By team."""
         return {heading.team: heading.rank for heading in self.headings if heading.team}
+
+
+def rows_of(board: Board | None) -> Rows:
+    """As they are stored, with no cache between."""
+    return Rows(board.rows if board else b"[]")
 
 
 def paged(values: list[T], page: int, size: int) -> tuple[list[T], int, int]:

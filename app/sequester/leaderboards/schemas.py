@@ -26,7 +26,8 @@ class Row:
 @dataclass(frozen=True)
 class Leaderboard:
     sealed: bool
-    pending: int  # entries that are being scored again, and so are not shown yet
+    pending: int  # entries, and baselines that must be beaten, which have yet to be scored
+    failed: int  # those of them that wait for an organizer to try again
     decimals: int
     outputs: str  # "images" or "boxes"
     part: Part | None  # where the dataset is split

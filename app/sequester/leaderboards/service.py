@@ -32,9 +32,9 @@ _kept: dict[Hashable, tuple[Hashable, Any]] = {}
 class Ready:
     """A board as it is served, and as the pages read it. Shared between requests."""
 
-    def __init__(self, phase: Phase, partial: bool, pending: int, rows: bytes) -> None:
+    def __init__(self, phase: Phase, partial: bool, rows: bytes = b"[]", pending: int = 0, failed: int = 0) -> None:
         track, part = phase.plan.track, (phase.plan.public if partial else phase.plan).part
-        board = Leaderboard(phase.sealed, pending, track.decimals, track.outputs, part, rows=[])
+        board = Leaderboard(phase.sealed, pending, failed, track.decimals, track.outputs, part, rows=[])
         self.body = b"".join([msgspec.json.encode(board).removesuffix(b"[]}"), rows, b"}"])
         self.etag = f'"{hashlib.sha256(self.body).hexdigest()[:32]}"'
         self.rows = Rows(memoryview(self.body)[-len(rows) - 1 : -1])
@@ -69,18 +69,18 @@ def ready(
     allowed = visibility.sight(viewer, phase)
     partial = allowed.partial or (public and phase.plan.withholds)
     if not allowed.cells:
-        return Ready(phase, partial, 0, b"[]")
+        return Ready(phase, partial)
 
     def stored(side: OutsideData | None) -> Ready | None:
         return kept(db, phase, (side, partial), lambda: _load(db, phase, partial, side))
 
-    return stored(outside_data) or stored(None) or Ready(phase, partial, 0, b"[]")
+    return stored(outside_data) or stored(None) or Ready(phase, partial)
 
 
 def _load(db: Session, phase: Phase, partial: bool, side: OutsideData | None) -> Ready | None:
-    stored = select(Board.pending, ROWS[side]).filter_by(plan_id=phase.current_id, partial=partial)
-    pending, rows = db.execute(stored).first() or (0, None)
-    return Ready(phase, partial, pending, rows) if rows else None
+    stored = select(ROWS[side], Board.pending, Board.failed).filter_by(plan_id=phase.current_id, partial=partial)
+    rows, pending, failed = db.execute(stored).first() or (None, 0, 0)
+    return Ready(phase, partial, rows, pending, failed) if rows else None
 
 
 def winners(db: Session, viewer: Viewer, phase: Phase, outside_data: OutsideData | None = None) -> Winners:
@@ -89,6 +89,8 @@ def winners(db: Session, viewer: Viewer, phase: Phase, outside_data: OutsideData
         Submission.phase_id == phase.id, Submission.status.not_in(FINAL), ~Submission.sample_only, counts
     )
     if phase.state != "closed" or db.scalar(unfinished.limit(1)) or _version(db, phase) != phase.version:
+        return Winners(None, None)
+    if not phase.revealed_at and phase.plan.outdated:  # no worker has started since the upgrade
         return Winners(None, None)
     shown = ready(db, viewer, phase, outside_data)
     if shown.board.pending or shown.board.part == "public":

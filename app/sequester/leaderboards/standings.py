@@ -1,6 +1,6 @@
 """Computes a phase's standings when a score changes, and stores them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 import msgspec
@@ -9,12 +9,15 @@ from sqlalchemy.orm import Session
 
 from sequester.challenges.models import Phase, StoredPlan
 from sequester.challenges.plan import Plan
+from sequester.errors import Failure
 from sequester.infra.blobs import store
+from sequester.leaderboards.earlier import with_later_baselines
+from sequester.leaderboards.lines import Lines, lines_of, of_side, on_board, ranked
 from sequester.leaderboards.models import Board
 from sequester.leaderboards.rows import Rows
-from sequester.leaderboards.schemas import Row
+from sequester.leaderboards.schemas import OutsideData
 from sequester.scoring.cells import Measured
-from sequester.scoring.standings import Entry, Known, rank
+from sequester.scoring.standings import Known
 from sequester.submissions import progress
 from sequester.submissions.entries import entries_of
 from sequester.submissions.models import FINAL, Score, Status, Submission
@@ -49,10 +52,9 @@ def compute(db: Session, phase: Phase) -> Computed:
 
 def publish(db: Session, phase: Phase, computed: Computed) -> None:
     """Call it with the phase locked. A submission turns `scored` just as it appears on the board."""
-    for board in computed.boards:
-        db.merge(board)
+    whole = [_store(db, board) for board in computed.boards]
     outdated = computed.boards[0].version != phase.version
-    if computed.plan_id == phase.current_id:
+    if computed.plan_id == phase.current_id and whole[0]:
         for submission in db.scalars(select(Submission).where(Submission.id.in_(computed.newly_scored))).all():
             progress.move(db, submission, Status.SCORED)
             if phase.proposed and submission.status == Status.SCORED:
@@ -61,58 +63,60 @@ def publish(db: Session, phase: Phase, computed: Computed) -> None:
         progress.board_changed(db, phase)
 
 
-def rows_of(board: Board | None) -> Rows:
-    """As they are stored, with no cache between."""
-    return Rows(board.rows if board else b"[]")
+def _store(db: Session, board: Board) -> bool:
+    """Store the board, unless rows that were carried over must stand until it is whole."""
+    before = db.get(Board, (board.plan_id, board.partial))
+    if before and before.carried and board.pending > board.failed:
+        before.version, before.pending, before.failed = board.version, board.pending, board.failed
+        return False
+    db.merge(board)
+    return True
 
 
 def _board(db: Session, phase: Phase, stored: StoredPlan, plan: Plan, counted: list[Submission]) -> Board:
-    submissions = {each.id: each for each in counted if not each.built_in or each.name in plan.track.all_baselines}
-    of_plan = select(Score.submission_id, Score.measured).filter_by(key=plan.score_key)
-    blobs = dict(db.execute(of_plan.where(Score.submission_id.in_(submissions))).tuples().all())
-    loaded = _load((phase.id, plan.score_key), [blob for blob in blobs.values() if blob])
+    submissions = on_board(counted, plan)
+    of_plan = select(Score.submission_id, Score.measured, Score.failure).filter_by(key=plan.score_key)
+    scores = db.execute(of_plan.where(Score.submission_id.in_(submissions))).all()
+    blobs = {score.submission_id: score.measured for score in scores if score.measured}
+    loaded = _load((phase.id, plan.score_key), list(blobs.values()))
     lines = [
-        (entry, submissions[number])
+        line
         for number, blob in blobs.items()
-        if blob
-        for entry in _entries(submissions[number], loaded[blob], plan)
+        for line in lines_of(submissions[number], loaded[blob].cells, loaded[blob].known, plan)
     ]
+    partial = plan.score_key != stored.plan.score_key
+    published = db.get(Board, (phase.current_id, partial)) if phase.revealed_at and plan.outdated else None
 
-    def side(declared: bool) -> bytes | None:
-        own = [(entry, each) for entry, each in lines if not entry.team or bool(each.external_data) == declared]
-        return _ranked(own, plan) if len(own) < len(lines) else None
+    def rows(own: Lines, before: bytes | None) -> bytes:
+        return with_later_baselines(Rows(before), own, plan) if before else msgspec.json.encode(ranked(own, plan))
 
+    def side(name: OutsideData, before: bytes | None) -> bytes | None:
+        own = of_side(lines, name)
+        return rows(own, before) if len(own) < len(lines) else None
+
+    coming, failed = _absent_baselines(db, phase, plan, submissions.values())
+    failed += sum(score.failure == Failure.PLATFORM for score in scores)
     return Board(
         plan_id=stored.id,
-        partial=plan.score_key != stored.plan.score_key,
+        partial=partial,
         version=phase.version,
-        pending=len(submissions) - len(blobs),
-        rows=_ranked(lines, plan),
-        rows_with=side(True),
-        rows_without=side(False),
+        pending=len(submissions) - len(scores) + coming + failed,
+        failed=failed,
+        carried=False,
+        rows=rows(lines, published.rows if published else None),
+        rows_with=side("with", published.rows_with if published else None),
+        rows_without=side("without", published.rows_without if published else None),
     )
 
 
-def _ranked(lines: Sequence[tuple[Entry, Submission]], plan: Plan) -> bytes:
-    by_key = {entry.key: (entry, submission) for entry, submission in lines}
-    rows = []
-    for standing in rank([entry for entry, _ in lines], plan.track):
-        entry, submission = by_key[standing.key]
-        rows.append(
-            Row(
-                rank=standing.rank,
-                team=entry.team,
-                name=entry.name,
-                cells=standing.cells,
-                rank_range=standing.rank_range,
-                points=standing.points,
-                reference=standing.reference,
-                indistinguishable=standing.indistinguishable,
-                external_data=submission.external_data,
-                submission=submission.id,
-            )
-        )
-    return msgspec.json.encode(rows)
+def _absent_baselines(db: Session, phase: Phase, plan: Plan, entries: Iterable[Submission]) -> tuple[int, int]:
+    """Count the baselines that must be beaten and are no entry: those on their way, and those that failed."""
+    absent = set(plan.track.baselines_to_beat) - {entry.name for entry in entries if entry.built_in}
+    if not absent:
+        return 0, 0
+    unfinished = select(Submission.name).filter_by(phase_id=phase.id, built_in=True)
+    coming = absent.intersection(db.scalars(unfinished.where(Submission.status.not_in(FINAL))))
+    return len(coming), len(absent - coming)
 
 
 def _load(board: tuple[int, str], blobs: list[str]) -> dict[str, _Loaded]:
@@ -126,14 +130,3 @@ def _load(board: tuple[int, str], blobs: list[str]) -> dict[str, _Loaded]:
 
     _loaded[board] = {blob: before.get(blob) or read(blob) for blob in set(blobs)}
     return _loaded[board]
-
-
-def _entries(submission: Submission, loaded: _Loaded, plan: Plan) -> Iterator[Entry]:
-    """On a detector track a built-in baseline has a line for each judge that follows it."""
-    team = submission.team.name if submission.team else None
-    if not (submission.built_in and plan.track.outputs == "boxes"):
-        yield Entry(str(submission.id), team, submission.name, submission.order, loaded.cells, loaded.known)
-        return
-    for judge in plan.track.baseline_judges:
-        own = [cell for cell in loaded.cells if cell.judge == judge]
-        yield Entry(f"{submission.id}/{judge}", None, f"{submission.name}+{judge}", submission.order, own)

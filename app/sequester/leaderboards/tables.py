@@ -70,3 +70,12 @@ def fixed(value: float | None, decimals: int, *, signed: bool = False) -> str:
 def doing_nothing(board: Leaderboard) -> str:
     """What an `indistinguishable` entry cannot be told from."""
     return "doing nothing" if board.outputs == "images" else "the baseline"
+
+
+def why_unfinished(board: Leaderboard) -> str | None:
+    """Say why the board is not final, if it is not."""
+    if board.failed:
+        return f"This board is not final. Entries or baselines that the organizers must try again: {board.failed}."
+    if board.pending:
+        return f"This board is not final. Entries or baselines still to be scored: {board.pending}."
+    return None

@@ -10,6 +10,7 @@ from sequester.oversight import queue
 from sequester.oversight import service as oversight
 from sequester.oversight.checklist import checklist
 from sequester.oversight.schemas import Check, DatasetView, Filters, PhaseCounts, QueueView, RevealPreview
+from sequester.revisions import corrections
 from sequester.submissions.api import ThePhase
 from sequester.submissions.schemas import SubmissionSummary
 from sequester.teams.roles import Organizing
@@ -32,6 +33,12 @@ Filtered = Annotated[Filters, Depends(_filters)]
 @router.get(CHALLENGE + "/checklist")
 def get_checklist(challenge: Applied, db: Db) -> list[Check]:
     return checklist(db, challenge)
+
+
+@router.get(CHALLENGE + "/corrections")
+def list_corrections(challenge: Applied, db: Db) -> list[str]:
+    """What a revision with today's defaults would correct. `POST draft/corrections` prepares that revision."""
+    return list(corrections.offered(db, challenge))
 
 
 @router.get(CHALLENGE + "/statistics")

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 from sequester.challenges import service as challenges
 from sequester.challenges.models import Challenge, Phase
 from sequester.infra import mail, workers
+from sequester.leaderboards.models import Board
 from sequester.oversight import service as oversight
 from sequester.oversight.schemas import Check
 from sequester.revisions import service as revisions
@@ -27,6 +28,7 @@ def checklist(db: Session, challenge: Challenge) -> list[Check]:
         "There are enough groups for intervals": _groups(db, challenge),
         "Workers are up for every track": _workers(db, phases),
         "The baselines are scored": _baselines(db, phases),
+        "Every entry is on its board": _failed_scores(db, phases),
         "A container has been scored on every track": _trials(db, phases),
         "Mail can be sent": [] if mail.is_set_up() else [NO_MAIL],
         "No team waits for approval": _approvals(db, challenge),
@@ -71,6 +73,13 @@ def _baselines(db: Session, phases: list[Phase]) -> Iterator[str]:
         done = set(db.scalars(scored))
         if lacking := [name for name in phase.plan.track.all_baselines if name not in done]:
             yield f"{phase.short_path} lacks {', '.join(lacking)}. The queue and the submissions show why."
+
+
+def _failed_scores(db: Session, phases: list[Phase]) -> Iterator[str]:
+    failed = dict(db.execute(select(Board.plan_id, Board.failed).where(Board.failed > 0)).tuples().all())
+    for phase in phases:
+        if count := failed.get(phase.current_id):
+            yield f"{phase.short_path} lacks {count}, so it names no winner. Apply the challenge again to retry them."
 
 
 def _trials(db: Session, phases: list[Phase]) -> Iterator[str]:

@@ -16,7 +16,7 @@ from sequester.infra.blobs import store
 from sequester.leaderboards import service as leaderboards
 from sequester.leaderboards.moves import moves
 from sequester.leaderboards.schemas import Winners
-from sequester.leaderboards.tables import cells_of
+from sequester.leaderboards.tables import cells_of, why_unfinished
 from sequester.reports.results import Line, Results
 from sequester.scoring.cells import Measured
 from sequester.scoring.published import Key
@@ -52,15 +52,11 @@ def _why_secret(phase: Phase, phases: Sequence[Phase]) -> str | None:
         return "this phase is not revealed" if public.cells else "this phase is sealed"
     if phase.plan.dataset.release == "everything":
         return None
-    own = _pixels(phase)
     for other in phases:
-        if other.state != "closed" and other.plan.dataset.release != "everything" and own & _pixels(other):
+        kept = other.state != "closed" and other.plan.dataset.release != "everything"
+        if kept and challenges.share_images(phase.plan, other.plan):
             return f"{other.short_path} is not closed and uses the same secret images"
     return None
-
-
-def _pixels(phase: Phase) -> set[str]:
-    return challenges.pixels(phase.plan.dataset.content)
 
 
 def _phase(db: Session, phase: Phase, secret: str | None, confidential: bool, images: Sequence[str]) -> Gathered:
@@ -84,8 +80,8 @@ def _phase(db: Session, phase: Phase, secret: str | None, confidential: bool, im
         results.moves = moves(db, viewer, phase)
     if len({bool(row.external_data) for row in board.rows if row.team}) == 2:
         results.sides = {side: leaderboards.ready(db, viewer, phase, side).board for side in ("without", "with")}
-    if board.pending:
-        notes.append(f"{board.pending} of its entries are being scored again, and are left out.")
+    if unfinished := why_unfinished(board):
+        notes.append(unfinished)
     if withheld:
         notes.append(f"Dataset statistics, classes, curves and tests of significance are left out, as {secret}.")
     else:

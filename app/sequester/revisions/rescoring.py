@@ -1,18 +1,20 @@
 """Scores a phase's submissions under another plan, at no cost in quota, and tells how the ranks would move."""
 
+from collections.abc import Iterator
+
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from sequester.challenges import service as challenges
 from sequester.challenges.models import Challenge, Phase, StoredPlan
 from sequester.infra import jobs
-from sequester.leaderboards import standings
 from sequester.leaderboards.models import Board
+from sequester.leaderboards.rows import Rows, rows_of
 from sequester.revisions.models import Revision
-from sequester.revisions.schemas import Move, RevisionView
-from sequester.submissions import progress
+from sequester.revisions.schemas import Move, Removed, RevisionView
+from sequester.submissions import limits, progress
 from sequester.submissions.entries import entries_of
-from sequester.submissions.models import Status, Submission
+from sequester.submissions.models import Score, Status, Submission
 
 BATCH = 200
 
@@ -60,14 +62,16 @@ def stop(db: Session, phase: Phase) -> None:
 
 def view(db: Session, challenge: Challenge, revision: Revision) -> RevisionView:
     proposing = [p for p in challenges.phases(db, challenge) if p.proposed and revision.status == "proposed"]
-    pending, moves = 0, []
+    pending, moves, removed = 0, [], list[Removed]()
     for phase in proposing:
         now, then = db.get(Board, (phase.current_id, False)), db.get(Board, (phase.proposed_id, False))
         # Both come from one round, but the present one may still lack entries after an earlier revision.
-        if lacking := max(now.pending, then.pending) if now and then else 1:
+        if lacking := max(now.pending - now.failed, then.pending - then.failed) if now and then else 1:
             pending += lacking
             continue
-        before, after = standings.rows_of(now).ranks(), standings.rows_of(then).ranks()
+        shown, coming = rows_of(now), rows_of(then)
+        removed += _removed(db, phase, shown, coming)
+        before, after = shown.ranks(), coming.ranks()
         moved = [team for team in after | before if before.get(team) != after.get(team)]
         moves += [Move(phase=phase.path, team=team, before=before.get(team), after=after.get(team)) for team in moved]
     return RevisionView(
@@ -79,4 +83,18 @@ def view(db: Session, challenge: Challenge, revision: Revision) -> RevisionView:
         rescored=[p.path for p in proposing if p.proposed and p.proposed.plan.score_key != p.plan.score_key],
         pending=pending,
         moves=moves,
+        removed=removed,
     )
+
+
+def _removed(db: Session, phase: Phase, now: Rows, then: Rows) -> Iterator[Removed]:
+    """Name the entries that the proposed plan takes off the board, each with the reason."""
+    plan, staying = phase.plans[-1].plan, {heading.submission for heading in then.headings}
+    leaving = Submission.id.in_({heading.submission for heading in now.headings} - staying)
+    failed = select(Submission, Score.failure).join(Score).where(leaving, Score.key == plan.score_key)
+    for entry, failure in db.execute(failed.order_by(Submission.id)):
+        run = progress.run_of(db, entry, plan.run_key)
+        broken = limits.broken_by(entry, run, plan.track) if run else None
+        reason = broken.detail if broken else f"It cannot be scored again ({failure})."
+        team = entry.team and entry.team.name
+        yield Removed(phase=phase.path, team=team, name=entry.name, submission=entry.id, reason=reason)

@@ -30,6 +30,14 @@ class Move(BaseModel):
     after: int | None
 
 
+class Removed(BaseModel):
+    phase: str
+    team: str | None
+    name: str
+    submission: int
+    reason: str
+
+
 class RevisionView(BaseModel):
     id: int
     status: str
@@ -39,3 +47,4 @@ class RevisionView(BaseModel):
     rescored: list[str]  # the phases whose boards would be computed anew
     pending: int  # what must still be scored before `moves` is complete
     moves: list[Move]
+    removed: list[Removed]  # the entries that would leave their board

@@ -1,10 +1,10 @@
+from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
 
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from sequester import review
 from sequester.audit import service as audit
 from sequester.challenges import service as challenges
 from sequester.challenges.models import Challenge, Phase, StoredPlan
@@ -12,13 +12,17 @@ from sequester.challenges.plan import Plan
 from sequester.commitments import service as commitments
 from sequester.commitments.statement import source_names, statement
 from sequester.errors import Conflict, Failure, NotFound, Refusal
+from sequester.formats.findings import Findings
 from sequester.infra.database import lock
+from sequester.leaderboards import earlier
+from sequester.leaderboards.models import Board
 from sequester.pinning import hash_by_key, portable
+from sequester.review import Summary, review
 from sequester.revisions import cautions, rescoring
 from sequester.revisions.models import Revision
 from sequester.revisions.plans import Sources, plans, ready_sources
 from sequester.revisions.schemas import NewRevision, Window
-from sequester.revisions.wording import worded
+from sequester.revisions.wording import regrouped, worded
 from sequester.sources import service as sources
 from sequester.spec import changes
 from sequester.spec.challenge import ChallengeSpec
@@ -49,21 +53,17 @@ def propose(db: Session, viewer: Viewer, new: NewRevision) -> Revision:
     if spec.slug != challenge.slug:
         raise Refusal(f"slug: this is the challenge {challenge.slug!r}, not {spec.slug!r}.")
     ready = ready_sources(db, challenge, spec, new.sources)
-    wanted, warnings = plans(db, challenge, spec, ready), _warnings(spec, ready)
-    proposed = changes.outline(spec, {name: hash_by_key(sources.listing(each.files)) for name, each in ready.items()})
+    findings = _review(spec, ready)
+    findings.stop_at_problems()
+    wanted, proposed = plans(db, challenge, spec, ready), _outline(spec, ready)
 
     lock(db, challenge)
     current = in_effect(db, challenge)
     if new.base not in (None, current.id if current else 0):
         raise Conflict("The challenge has been changed since you began. Bring in those changes first.")
     drop_proposal(db, challenge)
-    for phase in challenges.phases(db, challenge):
-        plan = wanted.get((phase.track, phase.name))
-        _check_keeps_submissions(db, phase, plan)
-        _forget_platform_failures(db, phase)
-        if plan and plan.model_dump_json() != phase.current.body:
-            phase.proposed = StoredPlan(body=plan.model_dump_json())
-            rescoring.start(db, phase, phase.proposed)
+    _start_preview(db, challenge, wanted)
+
     before = current.outline if current else {}
     changed = list(changes.changes(before, proposed))
     revision = Revision(
@@ -73,9 +73,9 @@ def propose(db: Session, viewer: Viewer, new: NewRevision) -> Revision:
         outline=proposed,
         definition=spec.model_dump(mode="json"),
         sources={name: source.id for name, source in ready.items()},
-        changes=[worded(db, change, current, ready) for change in changed],
+        changes=[*(worded(db, change, current, ready) for change in changed), *regrouped(db, current, ready)],
         consequences=list(cautions.consequences(db, challenge, spec, wanted)),
-        warnings=warnings,
+        warnings=findings.warnings,
         undoes=cautions.undone(db, viewer, before, changed) if new.base is None else [],
     )
     db.add(revision)
@@ -84,13 +84,38 @@ def propose(db: Session, viewer: Viewer, new: NewRevision) -> Revision:
     return revision
 
 
-def _warnings(spec: ChallengeSpec, ready: Sources) -> list[str]:
-    facts = {name: ready[f"datasets.{name}"].facts for name in spec.datasets}
-    datasets = {
-        name: review.Summary(each["warnings"], each["classes"], challenges.pixels(each["content"]))
-        for name, each in facts.items()
-    }
-    return review.warnings(spec, datasets, {name: ready[f"judges.{name}"].facts["classes"] for name in spec.judges})
+def _outline(spec: ChallengeSpec, ready: Sources) -> dict[str, Any]:
+    return changes.outline(spec, {name: hash_by_key(sources.listing(each.files)) for name, each in ready.items()})
+
+
+def _start_preview(db: Session, challenge: Challenge, wanted: Mapping[tuple[str, str], Plan]) -> None:
+    for phase in challenges.phases(db, challenge):
+        plan = wanted.get((phase.track, phase.name))
+        _check_keeps_submissions(db, phase, plan)
+        _forget_platform_failures(db, phase)
+        if plan and plan != phase.plan:
+            phase.proposed = StoredPlan.of(plan)
+            rescoring.start(db, phase, phase.proposed)
+
+
+def _review(spec: ChallengeSpec, ready: Sources) -> Findings:
+    datasets = {name: Summary.of(sources.dataset(ready[f"datasets.{name}"].facts["content"])) for name in spec.datasets}
+    return review(spec, datasets, {name: ready[f"judges.{name}"].facts["classes"] for name in spec.judges})
+
+
+def review_again(db: Session, challenge: Challenge) -> None:
+    """Bring the warnings in effect and an open preview up to date with today's methods. Lock the challenge first."""
+    for revision in filter(None, [in_effect(db, challenge), proposal(db, challenge)]):
+        spec = ChallengeSpec.model_validate(revision.definition)
+        ready = ready_sources(db, challenge, spec, revision.sources)
+        findings = _review(spec, ready)
+        revision.warnings = findings.problems + findings.warnings
+        if revision.status == "proposed":
+            drop_proposal(db, challenge)
+            if not findings.problems:
+                revision.status, wanted = "proposed", plans(db, challenge, spec, ready)
+                revision.consequences = list(cautions.consequences(db, challenge, spec, wanted))
+                _start_preview(db, challenge, wanted)
 
 
 def _check_keeps_submissions(db: Session, phase: Phase, plan: Plan | None) -> None:
@@ -142,21 +167,24 @@ def apply(db: Session, viewer: Viewer, revision: Revision) -> None:
         _, settings = spec.find(track, name)
         phase.definition, phase.live = settings.model_dump(mode="json"), spec.is_live(settings)
         _move_to(db, phase, plan)
-        commitments.commit_to(db, phase, _statement(spec, track, name, ready))
+        commitments.commit_to(db, phase, _statement(spec, phase, ready))
         submissions.add_baselines(db, phase)
     challenge.definition, challenge.sources, revision.status = revision.definition, revision.sources, "applied"
     _audit(db, "revision.applied", viewer, revision)
 
 
-def _statement(spec: ChallengeSpec, track: str, phase: str, ready: Sources) -> str:
-    listings = {name: sources.listing(ready[name].files) for name in source_names(spec, track, phase)}
-    return statement(spec, track, phase, listings)
+def _statement(spec: ChallengeSpec, phase: Phase, ready: Sources) -> str:
+    """The judges are the plan's own, since a revealed phase keeps those that it was published with."""
+    own = spec.model_copy(update={"judges": {name: judge.spec for name, judge in phase.plan.judges.items()}})
+    listings = {name: sources.listing(ready[name].files) for name in source_names(spec, phase.track, phase.name)}
+    return statement(own, phase.track, phase.name, listings)
 
 
 def move_window(db: Session, viewer: Viewer, phase: Phase, window: Window) -> None:
-    """A revision of nothing else, applied at once."""
+    """Apply a revision of nothing else at once. No plan holds a window, so every plan stays as it is."""
     challenge = viewer.challenge
     lock(db, challenge)
+    drop_proposal(db, challenge)
     current = in_effect(db, challenge)
     if current is None or phase.removed:
         raise NotFound(f"{phase.path} has just been removed.")
@@ -164,19 +192,44 @@ def move_window(db: Session, viewer: Viewer, phase: Phase, window: Window) -> No
         raise Conflict(f"{phase.path} has been revealed, so it stays closed. Add another phase.")
     definition = deepcopy(current.definition)
     definition["tracks"][phase.track]["phases"][phase.name] |= window.model_dump(mode="json", exclude_unset=True)
-    apply(db, viewer, propose(db, viewer, NewRevision(definition=definition, sources=current.sources, base=current.id)))
+    spec = parse_challenge(definition)
+    ready = ready_sources(db, challenge, spec, current.sources)
+    challenge.definition = spec.model_dump(mode="json")
+    phase.definition = spec.find(phase.track, phase.name)[1].model_dump(mode="json")
+    revision = Revision(
+        challenge_id=challenge.id,
+        author_id=viewer.user.id,
+        base_id=current.id,
+        outline=(moved := _outline(spec, ready)),
+        definition=challenge.definition,
+        sources=current.sources,
+        status="applied",
+        changes=list(map(str, changes.changes(current.outline, moved))),
+        consequences=[],
+        warnings=current.warnings,
+        undoes=[],
+    )
+    db.add(revision)
+    commitments.commit_to(db, phase, _statement(spec, phase, ready))
+    _audit(db, "revision.applied", viewer, revision)
 
 
 def _move_to(db: Session, phase: Phase, plan: Plan) -> None:
     if phase.id is None:
-        phase.current = StoredPlan(body=plan.model_dump_json())
+        phase.current = StoredPlan.of(plan)
         db.add(phase)
         db.flush()
-    elif phase.current.body != plan.model_dump_json():
+    elif plan != phase.plan:
         if plan.dataset.images != phase.plan.dataset.images:
             phase.revealed_at = None  # what was revealed was of other images
-        phase.current, phase.proposed = phase.proposed or StoredPlan(body=plan.model_dump_json()), None
+        before, same_board = phase.current_id, plan.board_key == phase.plan.board_key
+        previewed = phase.proposed if phase.proposed and phase.proposed.plan == plan else None
+        phase.current, phase.proposed = previewed or StoredPlan.of(plan), None
         rescoring.start(db, phase, phase.current)
+        if same_board and not db.get(Board, (phase.current_id, False)):
+            earlier.carry_over(db, phase, before)
+    else:
+        rescoring.stop(db, phase)  # it may have been revealed since the preview began
 
 
 def _lock_proposed(db: Session, viewer: Viewer, revision: Revision) -> None:

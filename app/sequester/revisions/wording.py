@@ -1,5 +1,7 @@
 """A revision's changes in words, with the number of files that differ."""
 
+from collections.abc import Iterator
+
 from sqlalchemy.orm import Session
 
 from sequester.pinning import below_root
@@ -22,6 +24,16 @@ def worded(db: Session, change: Change, current: Revision | None, ready: Sources
     }
     said = [f"{count:,} {'file' if count == 1 else 'files'} {what}" for what, count in counts.items() if count]
     return f"{change}: {', '.join(said) or 'only the name is new'}"
+
+
+def regrouped(db: Session, current: Revision | None, ready: Sources) -> Iterator[str]:
+    """Name the datasets whose images are the same, and are put in other groups."""
+    for name, number in current.sources.items() if current else ():
+        old, new = db.get_one(Source, number), ready.get(name)
+        if new and old.kind == "datasets" and old.facts["images"] == new.facts["images"]:
+            before, after = (each.facts["statistics"]["groups"] for each in (old, new))
+            if before != after:
+                yield f"change the number of groups of {name} from {before:,} to {after:,}"
 
 
 def _under(key: str, source: Source) -> dict[str, str]:

@@ -17,6 +17,7 @@ class Source(Record):
     key: Mapped[str]
     definition: Mapped[dict[str, Any]]
     files: Mapped[str]  # the blob of a JSON object: portable path -> blob
+    format_version: Mapped[int] = mapped_column(default=2)  # whose defaults filled in its definition
     status: Mapped[str] = mapped_column(default="preparing")  # then "ready" or "failed"
     done: Mapped[int] = mapped_column(default=0)
     total: Mapped[int] = mapped_column(default=0)

@@ -3,6 +3,7 @@
 import hmac
 import io
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 
 from sqlalchemy.orm import Session
@@ -10,13 +11,11 @@ from sqlalchemy.orm import Session
 from sequester.challenges import service as challenges
 from sequester.challenges.models import Challenge
 from sequester.errors import Forbidden, NotFound
-from sequester.formats import references, videos
-from sequester.formats.folders import split_suffix
-from sequester.formats.stills import MEDIA
+from sequester.formats.used_files import used_files
 from sequester.infra.blobs import store
 from sequester.pinning import below_root
 from sequester.sources import service as sources
-from sequester.spec.datasets import Release
+from sequester.spec.datasets import DatasetSpec, Release
 from sequester.store import CHUNK
 from sequester.teams import terms
 from sequester.teams.roles import Viewer
@@ -48,38 +47,36 @@ def offered(db: Session, viewer: Viewer) -> dict[str, bool]:
     }
 
 
-def files(db: Session, viewer: Viewer, name: str) -> dict[str, str]:
-    """The blob of each file in the download."""
-    challenge, ready = viewer.challenge, offered(db, viewer)
+def require(db: Session, viewer: Viewer, name: str) -> None:
+    """Refuse a viewer who may not have this dataset yet."""
+    ready = offered(db, viewer)
     if name not in ready:
-        raise NotFound(f"{challenge.slug} releases no dataset named {name!r}.")
+        raise NotFound(f"{viewer.challenge.slug} releases no dataset named {name!r}.")
     if not ready[name]:
         raise Forbidden(f"{name} is released when its phase opens.")
-    release = challenge.spec.datasets[name].release
     terms.require(db, viewer)
+
+
+def files(db: Session, viewer: Viewer, name: str) -> dict[str, str]:
+    """The blob of each file in the download."""
+    require(db, viewer, name)
+    challenge, table = viewer.challenge, viewer.challenge.spec.datasets[name]
     source = sources.get(db, challenge, challenge.sources[f"datasets.{name}"])
     dataset = sources.dataset(source.facts["content"])
-    if release == "everything":
-        return _as_given(sources.listing(source.files), dataset)
-    renamed = zip(names(challenge, dataset, release), dataset.pictures, strict=True)
+    if table.release == "everything":
+        return _as_given(table, sources.listing(source.files), dataset)
+    renamed = zip(names(challenge, dataset, table.release), dataset.pictures, strict=True)
     return {f"images/{new}.png": picture.blob for new, picture in renamed}
 
 
-def _as_given(listing: dict[str, str], dataset: Dataset) -> dict[str, str]:
-    """A folder for each key. Pictures that the dataset does not use may be another's secret, lying beside its own."""
-    items = [item.name for item in dataset.truth.items]
-    clips = {name.rpartition("/")[0] for name in items}  # a video is named as the folder of its frames
-    clean = (split_suffix(path) for key, path in map(below_root, listing) if key == "reference")
-    chosen = references.choose(items, [stem for stem, suffix in clean if suffix in MEDIA])
-    used = {"images": set(items), "reference": set(chosen.values())}
-
-    def is_used(key: str, path: str) -> bool:
-        stem, suffix = split_suffix(path)
-        if key not in used:
-            return suffix not in MEDIA
-        return stem in (clips if suffix in videos.SUFFIXES else used[key])
-
-    return {"/".join(place): blob for name, blob in listing.items() if is_used(*(place := below_root(name)))}
+def _as_given(table: DatasetSpec, listing: dict[str, str], dataset: Dataset) -> dict[str, str]:
+    """Lay out a folder for each key, with the file that the key names, or the files that were read from its folder."""
+    folders = defaultdict(list)
+    for key, path in (below_root(name) for name in listing if name.count("/") > 1):
+        folders[key].append(path)
+    used = used_files(table, dataset, folders)
+    places = ((below_root(name), blob) for name, blob in listing.items())
+    return {"/".join(place): blob for place, blob in places if place in used or place[0] not in folders}
 
 
 class _Pipe(io.RawIOBase):

@@ -87,17 +87,24 @@ def dataset_facts(dataset: Dataset) -> dict[str, Any]:
     """Stores the dataset. Its images and its truth are hashed apart, as outputs depend on the images alone."""
     truth = dataset.truth
     seen = [(item.name, item.sequence, item.frame) for item in truth.items]
-    references = fingerprint([picture.pixels for picture in dataset.references or []])
     return {
         "content": store().save(dataset),
         "images": fingerprint(seen, [picture.pixels for picture in dataset.pictures]),
-        "truth": fingerprint(truth, references),
-        "references": references,
+        "truth": truth_hash(dataset),
+        "references": _references_hash(dataset),
         "items": len(truth.items),
         "classes": truth.classes,
         "warnings": dataset.warnings,
         "statistics": asdict(describe(truth)),
     }
+
+
+def truth_hash(dataset: Dataset) -> str:
+    return fingerprint(dataset.truth, _references_hash(dataset))
+
+
+def _references_hash(dataset: Dataset) -> str:
+    return fingerprint([picture.pixels for picture in dataset.references or []])
 
 
 @lru_cache(maxsize=1)  # about 1 kB an item, and quick to load again

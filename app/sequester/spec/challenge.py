@@ -79,17 +79,14 @@ def _track_problems(spec: ChallengeSpec, track: TrackSpec) -> Iterator[str]:
         if phase.requires and phase.requires not in others:
             yield f"phases.{name}.requires: no other phase is {phase.requires!r}. {suggest(phase.requires, others)}"
         yield from (f"phases.{name}.dataset: {problem}" for problem in _dataset_problems(spec, phase.dataset, needed))
-        yield from (f"phases.{name}.private_share: {problem}" for problem in _split_problems(spec, track, phase))
+        yield from (f"phases.{name}.private_share: {problem}" for problem in _split_problems(spec, phase))
 
 
-def _split_problems(spec: ChallengeSpec, track: TrackSpec, phase: PhaseSpec) -> Iterator[str]:
+def _split_problems(spec: ChallengeSpec, phase: PhaseSpec) -> Iterator[str]:
     if phase.private_share is None or phase.dataset not in spec.datasets:
         return
     if spec.datasets[phase.dataset].release == "everything":
         yield f"teams can download the truth of {phase.dataset!r}, so no part of it is private. Release less of it."
-    for name, other in track.phases.items():
-        if other.dataset == phase.dataset and other.private_share != phase.private_share and spec.is_live(other):
-            yield f"the live phase {name!r} has the same dataset, and would give the part away. Give both one share."
 
 
 def _judge_problems(spec: ChallengeSpec, track: TrackSpec, tasks: dict[str, Task]) -> Iterator[str]:

@@ -25,10 +25,15 @@ class DatasetSpec(SourceSpec):
     unlabelled: Unlabelled | None = None  # what an image with no labels is: a picture of nothing, or left out
     boxes_drawn: Drawn | None = None  # how the labelling tool showed photos that have an EXIF orientation
     release: Release = "nothing"
+    allow_overlap: bool = False  # it is a public test set, so other datasets and phases may give parts of it away
 
     @property
     def has_boxes(self) -> bool:
         return self.format in ("voc", "coco", "yolo", "boxes", "darkface")
+
+    @property
+    def numbers_its_classes(self) -> bool:
+        return self.format in ("coco", "yolo")
 
     @property
     def has_objects(self) -> bool:

@@ -12,10 +12,11 @@ from pydantic import BaseModel, ValidationError
 from sequester.errors import Problems, Refusal
 from sequester.spec.base import suggest
 from sequester.spec.challenge import ChallengeSpec
+from sequester.spec.earlier_defaults import earlier_defaults
 
 
-def load_challenge(path: Path) -> ChallengeSpec:
-    """The challenge, with its paths made absolute."""
+def load_challenge(path: Path, *, as_version_1: bool = False) -> ChallengeSpec:
+    """Read the challenge, and make its paths absolute. `as_version_1` fills in the defaults of that format version."""
     try:
         table = parse_toml(path.read_text("utf-8-sig"), str(path))
     except OSError as error:
@@ -27,7 +28,11 @@ def load_challenge(path: Path) -> ChallengeSpec:
         # Not `resolve`: a link's own name and suffix are what the organizer sees.
         return Path(os.path.normpath(path.parent.resolve() / relative.expanduser()))
 
-    return parse_challenge(table).with_sources(lambda source: source.with_paths(absolute))
+    spec = parse_challenge(table)
+    if as_version_1:
+        judges = {name: earlier_defaults(judge) | judge for name, judge in table.get("judges", {}).items()}
+        spec = parse_challenge(table | {"judges": judges})
+    return spec.with_sources(lambda source: source.with_paths(absolute))
 
 
 def parse_toml(text: str, called: str) -> dict[str, Any]:

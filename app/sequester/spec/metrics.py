@@ -75,6 +75,8 @@ def operator_metric(metric: str) -> Any:
     function = "compare" if offered.task == "reference" else "measure"
     if not callable(getattr(offered, function, None)):
         raise Refusal(f"{source} is a {offered.task} metric, so it must have a function `{function}`.")
+    if type(version := getattr(offered, "version", 1)) is not int or version < 1:
+        raise Refusal(f"{source} has the `version` {version!r}. Give it a whole number, from 1.")
     return offered
 
 

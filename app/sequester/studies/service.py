@@ -94,7 +94,7 @@ def rated(db: Session, plan: Plan, challenge_id: int, track: str, phase: str) ->
     """The plan with the ratings of that phase's latest study of the same images."""
     closed = select(Study.ratings).where(Study.run_key == plan.run_key, Study.ratings.is_not(None))
     own = closed.join(Phase).filter_by(challenge_id=challenge_id, track=track, name=phase)
-    return Plan(**dict(plan) | {"ratings": db.scalar(own.order_by(Study.id.desc()).limit(1))})
+    return plan.changed(ratings=db.scalar(own.order_by(Study.id.desc()).limit(1)))
 
 
 def _audit(db: Session, action: str, study: Study, actor_id: int | None, **details: Any) -> None:

@@ -95,6 +95,11 @@ class Run(Record):
     outputs: Mapped[str | None]  # a blob, unless the run failed or its outputs were evicted
     outputs_hash: Mapped[str | None] = mapped_column(index=True)
     unchanged: Mapped[float | None]  # the share of images that came back as they were
+    files: Mapped[int | None]  # that its container wrote
+    boxes: Mapped[int | None]
+    most_boxes: Mapped[int | None]  # in one image
+    scale: Mapped[float | None]  # `max_scale` must be above it
+    libraries: Mapped[dict[str, Any] | None]  # their versions, where a built-in baseline made the outputs
     failure: Mapped[str | None]
     detail: Mapped[str] = mapped_column(default="")
     log: Mapped[str | None]  # a blob
@@ -126,6 +131,7 @@ class StoredEvidence(Table):
     blob: Mapped[str]
     device: Mapped[str]
     software: Mapped[str]
+    libraries: Mapped[dict[str, Any] | None]  # their versions
 
 
 class CachedEvidence(Table):

@@ -1,8 +1,10 @@
 """Turns what the pipeline made into blobs and rows, and back."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
-from importlib.metadata import version
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
@@ -12,18 +14,30 @@ from sequester.infra.blobs import store
 from sequester.infra.database import insert_new, transaction
 from sequester.packing import fingerprint
 from sequester.scoring.cells import EVIDENCE, Measured
-from sequester.submissions import progress
+from sequester.submissions import limits, progress
 from sequester.submissions.models import CachedEvidence, Run, Score, StoredEvidence, Submission
 from sequester.submissions.schemas import JudgeUsed, Provenance
 from sequester.values import Dataset, Detections, Evidence, Outputs
 
 SOFTWARE = version("sequester")
+LIBRARIES = "numpy scipy pillow opencv-python-headless scikit-image torch torchvision onnxruntime timm transformers"
+
+
+@cache
+def libraries() -> dict[str, str]:
+    """Return the version of each library here that can move a result. The list is fixed, so it hints at no judge."""
+    installed = {}
+    for name in LIBRARIES.split():
+        with suppress(PackageNotFoundError):
+            installed[name] = version(name)
+    return installed
 
 
 def new_run(key: str, outputs: Outputs | None, dataset: Dataset, *, sample: bool = False) -> Run:
     run = Run(key=key, sample=sample, items=len(dataset.pictures))
     if outputs is not None:
         run.outputs = run.outputs_hash = store().save(outputs)
+        limits.measure(run, outputs, dataset)
     if isinstance(outputs, list):
         same = sum(new.pixels == old.pixels for new, old in zip(outputs, dataset.pictures, strict=True))
         run.outputs_hash, run.unchanged = fingerprint([picture.pixels for picture in outputs]), same / len(outputs)
@@ -52,7 +66,8 @@ def provenance(db: Session, submission: Submission, run: Run, plan: Plan) -> Pro
     judges = []
     for name, key in progress.evidence_keys(submission, run, plan).items():
         stored, content = db.get_one(StoredEvidence, key), plan.judges[name].key if name in plan.judges else None
-        judges.append(JudgeUsed(name=name, content=content, device=stored.device, software=stored.software))
+        made_with = {"device": stored.device, "software": stored.software, "libraries": stored.libraries}
+        judges.append(JudgeUsed.model_validate({"name": name, "content": content} | made_with))
     return Provenance(
         image=submission.image and submission.image.digest,
         device=run.device,
@@ -61,6 +76,9 @@ def provenance(db: Session, submission: Submission, run: Run, plan: Plan) -> Pro
         judges=judges,
         metrics=plan.track.all_metrics,
         software=SOFTWARE,
+        versions=plan.versions,
+        libraries=libraries(),
+        run_libraries=run.libraries,
     )
 
 

@@ -30,7 +30,7 @@ router = APIRouter(tags=["submissions"])
 def download_sample(viewer: Participant, phase: ThePhase, db: Db) -> StreamingResponse:
     """A zip of `N.png`, numbered from 0. The frames of a sequence share a folder."""
     if name := phase.plan.track.sample:
-        release.files(db, viewer, name)  # refuses a dataset that is not released yet
+        release.require(db, viewer, name)
     sample = sample_of(phase.plan)
     items = sample.truth.items
     sequences = [item.sequence for item in items]
@@ -53,6 +53,7 @@ def _sample_outputs(db: Session, token: str | None, number: int) -> tuple[str, O
     run = db.scalar(select(Run).filter_by(submission_id=number, sample=True).order_by(Run.id.desc()).limit(1))
     if run is None or run.outputs is None:
         raise NotFound(f"Submission {number} has no outputs on the sample. Submit the image with --sample-only.")
+    visibility.require_release(db, viewer, submission, run)
     if submission.phase.plan.track.outputs == "boxes":
         return viewer.owner, store().load(run.outputs, Detections), run.items
     return viewer.owner, store().load(run.outputs, list[Picture]), run.items

@@ -44,8 +44,11 @@ class RunView(BaseModel):
     failure: str | None
     detail: str | None
     log: str | None
+    withheld: bool  # the log waits for something that `detail` names, such as the terms
     seconds: float | None
-    projected_seconds: float | None  # of a full run at the pace of this sample, start-up included each time
+    projected_seconds: float | None  # of a full run at this sample's pace. Rounded up where the set's size is secret
+    files: int | None  # that the container wrote
+    boxes: int | None
     peak_memory: int | None
 
 
@@ -122,6 +125,7 @@ class JudgeUsed(BaseModel):
     content: str | None  # hashes its settings and files. A built-in judge has none
     device: str
     software: str
+    libraries: dict[str, str] | None = None  # their versions
 
 
 class Provenance(BaseModel):
@@ -134,6 +138,9 @@ class Provenance(BaseModel):
     judges: list[JudgeUsed]
     metrics: list[str]
     software: str  # the version of Sequester that computed the metrics
+    versions: dict[str, int] = {}  # of the methods. One that is not named is 1
+    libraries: dict[str, str] | None = None  # their versions, where the metrics were computed
+    run_libraries: dict[str, str] | None = None  # the same, where a built-in baseline ran
 
 
 class SubmissionView(SubmissionSummary):

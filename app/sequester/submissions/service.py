@@ -122,7 +122,7 @@ def _read_predictions(db: Session, viewer: Viewer, phase: Phase, upload: str) ->
     file = uploads.whole(uploads.get(db, viewer.owner, upload))
     dataset = sources.dataset(plan.dataset.content)
     names = release.names(phase.challenge, dataset, plan.dataset.release)
-    request = uploaded.Request(str(file), names, plan.dataset.classes, plan.track.max_detections)
+    request = uploaded.Request(str(file), names, plan.classes, plan.track.max_detections)
     try:
         boxes = uploaded.store_predictions(request, store())
     except Outage:
@@ -153,10 +153,19 @@ def add_baselines(db: Session, phase: Phase) -> None:
     db.execute(dropped.where(Submission.name.not_in(phase.plan.track.all_baselines)).values(retired=True))
 
 
+def may_cancel(viewer: Viewer, phase: Phase, sample_only: bool) -> bool:
+    """Entries are fixed at the close, or a team could read the board and then choose which of its entries counts."""
+    return viewer.organizes or sample_only or phase.state != "closed"
+
+
 def cancel(db: Session, viewer: Viewer, submission: Submission, reason: str | None = None) -> None:
     lock(db, submission.phase)
     if submission.status in FINAL:
         raise Conflict(f"Submission {submission.id} is finished, with the status {submission.status}.")
+    if not may_cancel(viewer, submission.phase, submission.sample_only):
+        raise Forbidden(
+            f"{submission.phase.path} has closed, so its entries are fixed. Only organizers can cancel one."
+        )
     if _has_score(db, submission):
         raise Conflict(f"Submission {submission.id} has been scored, and is on its way to the board.")
     progress.fail(db, submission, Failure.CANCELLED)

@@ -16,6 +16,8 @@ from sequester.infra.blobs import store
 from sequester.infra.http import Page, Paging
 from sequester.scoring.cells import Measured
 from sequester.scoring.published import as_published
+from sequester.sources import release
+from sequester.submissions import progress
 from sequester.submissions.models import FINAL, Run, Sanction, Score, Status, Submission
 from sequester.submissions.schemas import (
     Cell,
@@ -28,6 +30,7 @@ from sequester.submissions.schemas import (
     SubmissionView,
     Waiting,
 )
+from sequester.teams import terms
 from sequester.teams.roles import Viewer, viewer_of
 
 ADVICE = {
@@ -37,7 +40,8 @@ ADVICE = {
     Failure.OUT_OF_MEMORY: "The container ran out of memory.",
     Failure.OUT_OF_GPU_MEMORY: "The container ran out of GPU memory.",
     Failure.CRASHED: "The container exited with an error.",
-    Failure.MISSING_OUTPUT: "Outputs are missing: write one image to /output for each one in /input.",
+    Failure.MISSING_OUTPUT: "Outputs are missing. An enhancer writes one image to /output for each one in /input. "
+    "A detector writes at least one file there, which may be empty.",
     Failure.TOO_MUCH_OUTPUT: "The container wrote more than the track allows.",
     Failure.BAD_OUTPUT: "An output could not be read, or breaks the track's rules.",
     Failure.CANCELLED: "It was cancelled.",
@@ -119,7 +123,7 @@ def view(db: Session, viewer: Viewer, submission: Submission) -> SubmissionView:
     return SubmissionView(
         **dict(summaries(db, viewer, [submission])[0]),
         waiting=waiting and Waiting(place=waiting[1], reason=workers.why_stuck(db, waiting[0])),
-        runs=[_run_view(run, phase.plan.dataset.items, logs=run.sample or allowed.logs) for run in shown],
+        runs=[_run_view(db, viewer, submission, run, allowed) for run in shown],
         provenance=_provenance(score, allowed),
     )
 
@@ -154,6 +158,8 @@ def _summary(
     if score and allowed.cells and not failure:
         cells = [Cell(**cell | {"value": as_published(cell["value"], decimals)}) for cell in score.cells]
     advice = failure and ADVICE[Failure(failure)]
+    if advice and not submission.failure:
+        advice = f"It is off the board, as it could not be scored under the current rules. {advice}"
     if submission.cancelled_because:
         advice = f"The organizers cancelled it: {submission.cancelled_because}"
     return SubmissionSummary(
@@ -189,13 +195,34 @@ def _provenance(score: Score | None, allowed: Sight) -> Provenance | None:
     return made
 
 
-def _run_view(run: Run, items: int, *, logs: bool) -> RunView:
+def require_release(db: Session, viewer: Viewer, submission: Submission, run: Run) -> None:
+    """Refuse a viewer who could not download the images that the run saw, since its log and outputs can carry them."""
+    plan = submission.phase.plan
+    if run.sample and plan.track.sample:
+        release.require(db, viewer, plan.track.sample)
+    elif run.key != progress.sample_key(submission, plan):  # or else it saw only the bundled photos
+        terms.require(db, viewer)
+
+
+def _run_view(db: Session, viewer: Viewer, submission: Submission, run: Run, allowed: Sight) -> RunView:
+    logs, withheld = run.sample or allowed.logs, None
+    if logs:
+        try:
+            require_release(db, viewer, submission, run)
+        except Forbidden as refusal:
+            logs, withheld = False, f"The log can show released images. {refusal}"
+    items = submission.phase.plan.dataset.items
+    if not (allowed.logs or allowed.details):
+        items = 1 << (items - 1).bit_length()  # the next power of two, since the size of the set is secret
     return RunView(
         sample=run.sample,
         failure=run.failure,
-        detail=run.detail if logs else None,
+        detail=run.detail if logs else withheld,
         log=store().load(run.log, str) if logs and run.log else None,
+        withheld=bool(withheld),
         seconds=run.seconds,
         projected_seconds=run.seconds * items / run.items if run.sample and run.seconds and not run.failure else None,
+        files=run.files if run.sample or allowed.logs else None,
+        boxes=run.boxes if run.sample or allowed.logs else None,
         peak_memory=run.peak_memory,
     )

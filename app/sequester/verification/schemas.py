@@ -2,6 +2,7 @@ from pydantic import BaseModel
 
 from sequester.infra.http import Body
 from sequester.infra.orders import OrderView
+from sequester.leaderboards.schemas import OutsideData
 from sequester.scoring.split import Part
 
 
@@ -30,11 +31,20 @@ class Rerun(BaseModel):
     differing: list[str] | None  # the items whose outputs differ; null where one of the runs has none to compare
 
 
+class RankChange(BaseModel):
+    team: str
+    stored: int | None
+    recomputed: int | None
+    part: Part | None
+    outside_data: OutsideData | None  # where it is a rank among the entries with, or without, outside data
+
+
 class Findings(BaseModel):
     agrees: bool
     device: str
     cells: list[CheckedCell]
     rerun: Rerun | None
+    ranks: list[RankChange] = []  # those that the recomputed values would change
 
 
 class VerificationView(OrderView):

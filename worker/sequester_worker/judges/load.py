@@ -8,9 +8,9 @@ from pathlib import Path
 from sequester.errors import Refusal
 from sequester.packing import fingerprint
 from sequester.spec.judges import JudgeSpec
+from sequester.spec.versions import METHODS
 from sequester_worker.judges.model import Judge, Loader, Runtime
 
-VERSION = 1  # raise it with any change that can move a bit of evidence: exports and cached evidence hang on it
 KEPT = 6  # the judges of the largest protocol, and one more
 ONLY_ON_CPU = ("onnx", "yunet")
 
@@ -21,7 +21,7 @@ def load(spec: JudgeSpec, key: str, device: str, cache: Path, *, plain: bool = F
     """`key` stands for the spec and its files, which are not read after this call. `plain` runs torch as it is."""
     device = device_for(spec, device)
     # The device is left out, so that on a mix of workers an unchanged image still gets the baseline's evidence.
-    judge_key = fingerprint(key, plain, VERSION)
+    judge_key = fingerprint(key, plain, METHODS["judges"])
     judge = _loaded.pop((judge_key, device), None)
     if judge is None:
         if len(_loaded) >= KEPT:

@@ -58,6 +58,7 @@ def execute(api: Any, container: str, track: TrackSpec, record: Record, check: C
             record.seconds = time.monotonic() - started
             meter.cancel()
     code = ended.result()
+    record.seconds = min(record.seconds, track.time_limit)  # it ended in time, though we may have looked late
     # Even with code 0: a script may go on after the kernel has killed its detector, and would be scored on a part.
     out_of_memory = api.inspect_container(container)["State"]["OOMKilled"]
     events = _events(api, container) if code in KILLED and not out_of_memory else None

@@ -9,11 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
-import numpy as np
-
 from sequester.errors import Failure, Refusal, RunFailed
 from sequester.formats.pictures import SUFFIXES, decode, opened, pixels_hash
-from sequester.formats.predictions import read_predictions
+from sequester.formats.predictions import NoFiles, read_predictions
 from sequester.store import Batch, Store, file_hash
 from sequester.values import Detections, Picture
 
@@ -39,14 +37,11 @@ def collect_pictures(
             pool.shutdown(cancel_futures=True)
 
 
-def collect_boxes(
-    folder: Path, files: Sequence[str], names: Sequence[str], classes: Sequence[str], max_detections: int
-) -> Detections:
-    if not files:
-        none = np.empty(0, np.int64)
-        return Detections(list(classes), none, none, np.empty((0, 4)), np.empty(0))
+def collect_boxes(folder: Path, names: Sequence[str], classes: Sequence[str], max_detections: int) -> Detections:
     try:
         return read_predictions(folder, names, classes, max_detections=max_detections)
+    except NoFiles as refusal:
+        raise RunFailed(Failure.MISSING_OUTPUT, f"/output is empty. {refusal}") from refusal
     except Refusal as refusal:
         raise RunFailed(Failure.BAD_OUTPUT, _printable(str(refusal))) from refusal
 

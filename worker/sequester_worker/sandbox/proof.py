@@ -10,7 +10,7 @@ from docker.errors import DockerException
 
 from sequester.containers.archive import read_archive
 from sequester.containers.build import File, write_archive
-from sequester.errors import Unavailable
+from sequester.errors import Failure, Unavailable
 from sequester.formats.pictures import keep
 from sequester.spec.tracks import TrackSpec
 from sequester.store import Store
@@ -69,7 +69,7 @@ def _look(host: Host, store: Store, *, gpu: bool) -> dict[str, str]:
         ran = run_container(container, items, pictures, classes=[], track=track, host=host, store=store)
     except (DockerException, OSError) as error:
         raise Unavailable(f"The container engine could not run the sandbox's probe: {error}") from error
-    if ran.failure:
+    if ran.failure != Failure.MISSING_OUTPUT:  # it ran to its end, and writes no file
         raise Unavailable(
             f"The sandbox's probe failed. {ran.detail} The engine must be able to run linux/amd64 images."
         )

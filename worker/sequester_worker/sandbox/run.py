@@ -46,6 +46,7 @@ class Result:
     log: str
     seconds: float
     peak_memory: int | None  # None where it ended before it was measured
+    files: int | None = None  # that a container wrote, where its run passed
 
 
 def run_container(
@@ -76,10 +77,10 @@ def run_container(
             if track.outputs == "images":
                 outputs = collect_pictures(stage.output, files, names, pictures, track.max_scale, store)
             else:
-                outputs = collect_boxes(stage.output, files, names, classes, track.max_detections)
+                outputs = collect_boxes(stage.output, names, classes, track.max_detections)
     except RunFailed as failed:
         return Result(None, failed.failure, failed.detail, record.log, record.seconds, record.peak_memory)
-    return Result(outputs, None, "", record.log, record.seconds, record.peak_memory)
+    return Result(outputs, None, "", record.log, record.seconds, record.peak_memory, len(files))
 
 
 class _Unseen(Unavailable):

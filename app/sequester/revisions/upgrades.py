@@ -1,0 +1,65 @@
+"""After a method has been corrected, scores each board again from stored evidence, and logs that.
+
+A revealed board stays as it was published, until something happens that only a new ranking can show.
+"""
+
+import logging
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from sequester.audit import service as audit
+from sequester.challenges import service as challenges
+from sequester.challenges.models import Challenge, Phase, StoredPlan
+from sequester.errors import Refusal
+from sequester.infra.database import lock, transaction
+from sequester.leaderboards import earlier
+from sequester.revisions import rescoring
+from sequester.revisions import service as revisions
+from sequester.spec import versions
+from sequester.submissions.models import Submission
+
+log = logging.getLogger(__name__)
+
+
+def upgrade_all() -> None:
+    """Upgrade each challenge in a transaction of its own. Several processes may do this at once."""
+    with transaction() as db:
+        numbers = db.scalars(select(Challenge.id).where(Challenge.definition.is_not(None))).all()
+    for number in numbers:
+        try:
+            with transaction() as db:
+                _upgrade_challenge(db, db.get_one(Challenge, number))
+        except Refusal as refusal:  # such as an operator's metric that this host lacks
+            log.error("Challenge %s cannot be upgraded here: %s", number, refusal)
+
+
+def _upgrade_challenge(db: Session, challenge: Challenge) -> None:
+    if not any(phase.plan.outdated and not phase.revealed_at for phase in challenges.phases(db, challenge)):
+        return
+    lock(db, challenge)
+    for phase in challenges.phases(db, challenge):
+        lock(db, phase)
+        upgrade_if_due(db, phase)
+    revisions.review_again(db, challenge)
+
+
+def upgrade_if_due(db: Session, phase: Phase, entering: Submission | None = None) -> None:
+    """Move the phase to today's methods unless its board is to stay as published. Call it with the phase locked.
+
+    `entering` is about to be judged or scored.
+    """
+    outdated = phase.plan.outdated
+    if not outdated:
+        return
+    # A baseline has no rank, so its row can be added, as long as values are still computed in the same way.
+    fits = entering is None or (entering.team_id is None and set(outdated) <= set(versions.MOVE_NO_VALUE))
+    if phase.revealed_at and fits and earlier.ranks_the_same_entries(db, phase):
+        return
+    before = phase.current_id
+    phase.current = StoredPlan.of(phase.plan.changed(versions=versions.of_track(phase.plan.track)))
+    rescoring.start(db, phase, phase.current)
+    earlier.carry_over(db, phase, before)
+    details = {"phase": phase.path, "methods": outdated}
+    audit.record(db, "phase.rescored", actor_id=None, challenge_id=phase.challenge_id, **details)
+    log.info("Scoring a board again with corrected methods", extra=details)
