@@ -8,6 +8,7 @@ import pytest
 from sequester.errors import Refusal
 from sequester.formats.pictures import decode
 from tests.support.challenges import COPY, detector
+from tests.support.datasets import write
 
 # What a team's laptop lacks.
 BARE = """
@@ -35,7 +36,7 @@ def test_the_sample_run_gives_the_same_outputs_on_the_server_and_at_home(small, 
     options = ("--name=a", "--external-data=none", "--sample-only", "--outputs", tmp_path / "server")
     done = small.server.run("submit", small.restore, image, *options, token=team.token)
     assert done.returncode == 0, done.stderr
-    assert all(words in done.stderr for words in ("hello", "000003.png", "Peak memory: ", "a full run would take 0:"))
+    assert all(words in done.stderr for words in ("hello", "000003.png", "Peak memory: ", "would take up to 0:"))
     home = try_it(small, team, f"{small.slug}/restore", image, "--outputs", tmp_path / "home")
     assert home.returncode == 0 and "000003.png" in home.stderr, home.stderr
     outputs = contents(tmp_path / "server")
@@ -47,7 +48,8 @@ def test_the_sample_run_gives_the_same_outputs_on_the_server_and_at_home(small, 
 
 
 def test_a_detector_gets_its_boxes_on_the_released_sample_and_never_on_secret_images(small, tmp_path):
-    public = {"format": "images", "images": "clean", "release": "images"}
+    write(small.folder, {f"public/{name}.png": None for name in small.names})
+    public = {"format": "images", "images": "public", "release": "images"}
     team = small.apply(wait=False, datasets={"public": public}, track={"sample": "public"}).team()
     first = small.enter(team, small.detect, detector())
     team.download_sample_outputs(first["id"], tmp_path / "boxes")
@@ -57,7 +59,7 @@ def test_a_detector_gets_its_boxes_on_the_released_sample_and_never_on_secret_im
         team.download_sample_outputs(again["id"], tmp_path / "none")
     done = try_it(small, team, small.restore, small.image(COPY), "--outputs", tmp_path / "seen")
     assert done.returncode == 0, done.stderr
-    assert np.array_equal(decode(tmp_path / "seen/1.png"), decode(small.folder / f"clean/{small.names[3]}.png"))
+    assert np.array_equal(decode(tmp_path / "seen/1.png"), decode(small.folder / f"public/{small.names[3]}.png"))
 
 
 def test_a_run_at_home_is_held_to_the_servers_limits(small):

@@ -124,12 +124,13 @@ def test_a_split_that_cannot_be_kept_is_refused(small):
     with pytest.raises(Refusal, match="no part of it is private"):
         small.apply(phase={"private_share": 0.5}, dataset={"release": "everything"})
     whole = {"detect": {"phases": {"dev": {"dataset": "photos", "results": "live"}}}}
-    with pytest.raises(Refusal, match="would give the part away"):
+    with pytest.raises(Refusal, match="detect/dev is live and shares 12 images with detect/test, so it gives that"):
         small.apply(dataset={"release": "nothing"}, tracks=whole)
 
 
 def test_apply_warns_of_what_would_tell_of_a_private_part(small):
     small.apply(tracks={"detect": {"phases": {"test": {"private_share": 0.5}}}}, wait=False)
-    assert "restore/test is live on the images of detect/test" in str(small.revision["warnings"])
+    hint = "restore/test is live and shares 12 images with detect/test, so it hints at that private part."
+    assert hint in small.revision["warnings"]
     small.apply(phase={"private_share": None}, wait=False)
     assert "detect/test has a private part, and this changes it" in str(small.revision["warnings"])

@@ -108,7 +108,7 @@ def test_a_retry_neither_makes_nor_leaves_room_for_an_algorithm_too_many(small):
 def test_an_organizers_cancel_costs_the_team_nothing_and_the_container_can_be_retried(small):
     server, team = small.server, small.apply(tracks={"restore": None}).team()
     quota = team.quota(small.detect)
-    sent = small.send(team, small.detect, detector(), command=["sh", "-c", when_hidden("sleep 300", "true")])
+    sent = small.send(team, small.detect, detector(), command=["sh", "-c", when_hidden("sleep 300", detector())])
     eventually(lambda: team.submission(sent["id"])["status"] == "running")
     server.admin.post(f"/submissions/{sent['id']}/cancel", {"reason": "The host restarts."})
     assert team.submission(sent["id"])["advice"] == "The organizers cancelled it: The host restarts."

@@ -122,7 +122,7 @@ def test_a_phase_takes_entries_only_inside_its_window(small):
     late = small.send(team, small.restore, COPY)
     small.apply(phase={"closes": datetime.now(UTC)}, wait=False)
     waited = team.submission(late["id"])["status"]
-    rival.cancel(ahead["id"])
+    small.server.admin.cancel(ahead["id"])
     assert waited == "queued"
     for refused in (lambda: small.send(team, small.restore, COPY), lambda: team.retire(small.restore, "entry")):
         with pytest.raises(Refusal, match="closed at"):

@@ -38,7 +38,8 @@ def all_that_is_told(small, client, number):
 )
 def test_a_marker_made_on_hidden_data_is_in_no_response_to_its_team(small, track, script, failure):
     team = small.apply().team()
-    done = small.enter(team, f"{small.slug}/{track}/test", when_hidden(script, COPY if track == "restore" else "true"))
+    on_sample = COPY if track == "restore" else detector()
+    done = small.enter(team, f"{small.slug}/{track}/test", when_hidden(script, on_sample))
     assert done["failure"] == failure
     assert [run["sample"] for run in done["runs"]] == [True]
     assert MARKER in all_that_is_told(small, small.server.admin, done["id"])

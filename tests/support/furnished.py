@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import pytest
 
 from sequester.pinning import portable
-from tests.support.challenges import COPY, Small
-from tests.support.datasets import noise, write
+from tests.support.challenges import COPY, OTHER_BOX, Small
+from tests.support.datasets import noise, voc, write
 from tests.support.people import Person, secret_of
 from tests.support.pushing import Sender, new_layer
 from tests.support.servers import Server
@@ -42,10 +42,11 @@ class Furnished(Small):
         closed = {"dataset": "photos", "results": "live", "closes": datetime.now(UTC)}
         rated = {"protocol": "ug2-2018-inspection", "baselines": ["gamma"], "phases": {"test": closed}}
         write(folder, {f"kept/{name}.png": noise(100 + at) for at, name in enumerate(self.names)})
+        write(folder, {f"kept-labels/{name}.xml": voc(("cat", *OTHER_BOX)) for name in self.names})
         split = {"phases": {"test": {"dataset": "kept", "private_share": 0.5}}}
         self.apply(
             dataset={"release": "everything"},
-            datasets={"kept": {"format": "voc", "images": "kept", "truth": "labels"}},
+            datasets={"kept": {"format": "voc", "images": "kept", "truth": "kept-labels"}},
             tracks={"inspect": rated, "detect": split},
         )
         self.path, self.sender = f"/challenges/{self.slug}", Sender(self)
