@@ -59,10 +59,10 @@ def test_a_lone_file_is_told_by_its_content(tmp_path):
     assert read(tmp_path / "007.txt") == ROWS[:2]
 
 
-def test_nothing_is_no_detections(tmp_path):
-    assert read(tmp_path) == []
+def test_an_empty_file_is_no_detections_and_no_file_is_refused(tmp_path):
+    assert "no file of predictions" in refusal(read, tmp_path)
+    assert "no file of predictions" in refusal(read, zipped(tmp_path / "empty", {}))
     assert read(write(tmp_path / "a", {"r.json": "[]"})) == read(write(tmp_path / "b", {"007.txt": "\n"})) == []
-    assert read(zipped(tmp_path / "empty", {})) == []
 
 
 @pytest.mark.parametrize(

@@ -93,9 +93,14 @@ def test_boxes_go_to_the_item_that_they_were_written_for(bench):
     assert (found.item.tolist(), found.label.tolist(), found.xyxy.tolist()) == ([1], [1], [[3, 4, 20, 21]])
 
 
-def test_a_detector_that_writes_nothing_has_no_detections(bench):
-    result = bench.sh("true", outputs="boxes")
-    assert result.failure is None and result.outputs.xyxy.shape == (0, 4)
+@pytest.mark.parametrize("script", ["true", "mkdir /output/results"])
+def test_a_detector_that_writes_no_file_has_failed(bench, script):
+    assert bench.sh(script, outputs="boxes").failure == Failure.MISSING_OUTPUT
+
+
+def test_a_detector_that_finds_nothing_says_so_in_a_file(bench):
+    result = bench.sh("echo [] > /output/results.json", outputs="boxes")
+    assert (result.failure, result.files, result.outputs.xyxy.shape) == (None, 1, (0, 4))
 
 
 @pytest.mark.parametrize("rows", ["cat nan 3 4 20 21", "cat 1 3 4 20 21\\n" * 3])

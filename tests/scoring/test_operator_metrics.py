@@ -5,6 +5,7 @@ from sequester.errors import Refusal
 from sequester.scoring.cells import Measured, measure
 from sequester.scoring.fidelity import compare
 from sequester.scoring.standings import Entry, rank
+from sequester.spec import versions
 from sequester.spec.metrics import operator_metric, task_of
 from sequester.spec.tracks import TrackSpec
 from sequester.values import ItemValues, Truth
@@ -34,6 +35,12 @@ class Single:
 
 class Idle:
     task = "reference"
+
+class Corrected(Error):
+    version = 2
+
+class Dated(Error):
+    version = "2.0"
 """
 ENTRY_POINTS = """
 [sequester.metrics]
@@ -42,6 +49,8 @@ mae = lab_metrics:Error
 lrap = lab_metrics:Error
 single = lab_metrics:Single
 idle = lab_metrics:Idle
+corrected = lab_metrics:Corrected
+dated = lab_metrics:Dated
 aimless = lab_metrics
 absent = lab_metrics:Absent
 """
@@ -83,6 +92,11 @@ def test_where_lower_is_better_the_lowest_wins_and_gains(rule):
     assert [(row.key, row.cells[0].gain) for row in board] == [("better", 3), ("worse", -2), ("identity", None)]
 
 
+def test_an_installed_metric_may_state_its_version():
+    found = versions.of_track(TrackSpec(protocol="restoration", metrics=["mae", "corrected"]))
+    assert (found["metric mae"], found["metric corrected"]) == (1, 2)
+
+
 def test_a_built_in_metric_cannot_be_replaced():
     assert task_of("lrap") == "classification"
 
@@ -93,6 +107,7 @@ def test_a_built_in_metric_cannot_be_replaced():
         ("absent", "cannot be loaded"),
         ("aimless", "must have a `task`"),
         ("idle", "must have a function `compare`"),
+        ("dated", "Give it a whole number"),
         ("single", "one value for each row"),
         ("boxes_per_image", "Did you mean 'boxes-per-image'"),
     ],

@@ -1,6 +1,7 @@
 import pytest
 
 from sequester.errors import Refusal
+from sequester.spec import metrics, versions
 from sequester.spec.metrics import task_of
 
 
@@ -39,3 +40,7 @@ def test_a_threshold_must_be_one_plain_number_in_range(typed):
 def test_an_unknown_name_gets_a_suggestion(typed, advice):
     with pytest.raises(Refusal, match=advice):
         task_of(typed)
+
+
+def test_every_built_in_metric_has_a_version():
+    assert set(versions.METRICS) == {"map", *metrics._NAMED}

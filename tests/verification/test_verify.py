@@ -90,6 +90,25 @@ def test_a_second_run_that_scores_otherwise_fails_the_check(challenge, server):
     assert findings["cells"][0]["tolerance"] == pytest.approx(1 / ITEMS)
 
 
+def test_a_difference_within_the_tolerance_fails_the_check_where_it_changes_a_rank(small, server):
+    small.apply(tracks={"restore": None})
+    one_false_box = f'{detector()}; echo "cat 0.99 36 10 60 40" >> $(ls /output/* | head -n 1)'
+    first, second, third = (
+        small.enter(small.team(name), small.detect, script)["id"]
+        for name, script in (("First", detector()), ("Second", detector()), ("Third", one_false_box))
+    )
+    swap = f"UPDATE submissions SET image_id = (SELECT image_id FROM submissions WHERE id = {third}) WHERE id = "
+    server.sql(swap + str(second))
+    assert verified(server, second, rerun=True)["agrees"], "it would still be ahead of Third, which came later"
+
+    server.sql(swap + str(first))
+    done = server.run("verify", first, "--rerun", token=server.admin.token)
+    assert done.returncode == 1 and "would change these ranks" in done.stderr
+    findings = verified(server, first, rerun=True)
+    assert faults(findings) == {}
+    assert {each["team"]: each["recomputed"] for each in findings["ranks"]} == {"First": 2, "Second": 1}
+
+
 def test_poisoned_cached_evidence_is_found(small, server):
     judge = {key: str(value) for key, value in darknet_table(small.folder).items()}
     # A judge of its own, so that its evidence is new, whatever the server has judged before.
