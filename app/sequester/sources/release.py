@@ -71,12 +71,12 @@ def files(db: Session, viewer: Viewer, name: str) -> dict[str, str]:
 
 def _as_given(table: DatasetSpec, listing: dict[str, str], dataset: Dataset) -> dict[str, str]:
     """Lay out a folder for each key, with the file that the key names, or the files that were read from its folder."""
-    folders = defaultdict(list)
-    for key, path in (below_root(name) for name in listing if name.count("/") > 1):
-        folders[key].append(path)
-    used = used_files(table, dataset, folders)
-    places = ((below_root(name), blob) for name, blob in listing.items())
-    return {"/".join(place): blob for place, blob in places if place in used or place[0] not in folders}
+    given = defaultdict[str, dict[str, str]](dict)
+    for name, blob in listing.items():
+        key, path = below_root(name)
+        given[key][path] = blob
+    folders = {name.partition("/")[0] for name in listing if name.count("/") > 1}
+    return used_files(table, dataset, given, folders)
 
 
 class _Pipe(io.RawIOBase):
