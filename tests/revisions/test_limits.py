@@ -25,6 +25,7 @@ def test_an_entry_over_a_lowered_time_limit_is_named_and_leaves_until_the_limit_
     assert teams(small.apply(track={"time_limit": 60}), small.detect) == ["Slow", "Quick"]
     server.admin.reveal(small.detect)
     assert small.apply(track={"time_limit": 3.9}).revision["removed"] == []
+    assert '"time_limit":60' in server.admin.commitments(small.detect)[-1]["statement"].replace(" ", "")
     assert teams(small, small.detect) == ["Slow", "Quick"]
 
 

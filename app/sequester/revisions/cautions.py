@@ -1,5 +1,6 @@
 """What a revision would do that its list of changes does not make plain."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -63,8 +64,13 @@ def _for_entries(phase: Phase, plan: Plan) -> Iterator[str]:
     elif phase.revealed_at:
         if old.board_key != plan.board_key:
             yield f"{name} is revealed, and this computes its published board again."
-    elif lowered := [key for key in UNCHECKED if (getattr(plan.track, key) or 0) < (getattr(old.track, key) or 0)]:
+    elif lowered := [key for key in UNCHECKED if _limit(plan, key) < _limit(old, key)]:
         yield f"Entries of {name} that ran with more {' and '.join(lowered)} stay on the board."
+
+
+def _limit(plan: Plan, key: str) -> float:
+    value: float | None = getattr(plan.track, key)
+    return math.inf if value is None else value
 
 
 def undone(db: Session, viewer: Viewer, current: Mapping[str, Any], proposed: list[changes.Change]) -> list[str]:

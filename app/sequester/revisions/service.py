@@ -174,8 +174,10 @@ def apply(db: Session, viewer: Viewer, revision: Revision) -> None:
 
 
 def _statement(spec: ChallengeSpec, phase: Phase, ready: Sources) -> str:
-    """The judges are the plan's own, since a revealed phase keeps those that it was published with."""
-    own = spec.model_copy(update={"judges": {name: judge.spec for name, judge in phase.plan.judges.items()}})
+    """Judges and limits are the plan's own, since a revealed phase keeps those that it was published with."""
+    judges = {name: judge.spec for name, judge in phase.plan.judges.items()}
+    track = spec.tracks[phase.track].model_copy(update=phase.plan.track.checked_limits)
+    own = spec.model_copy(update={"judges": judges, "tracks": {phase.track: track}})
     listings = {name: sources.listing(ready[name].files) for name in source_names(spec, phase.track, phase.name)}
     return statement(own, phase.track, phase.name, listings)
 

@@ -34,6 +34,20 @@ def upgrade() -> None:
     _rewrite("drafts", "checked", JSON, lambda checked: checked | {"definition": _challenge(checked["definition"])})
     _rewrite("drafts", "text", sa.String(), _draft)
     _rewrite("plans", "body", sa.String(), _plan)
+    _cap_times()
+
+
+def _cap_times() -> None:
+    """A run that ended just in time could be recorded a moment later, and would now seem to break the limit."""
+    connection = op.get_bind()
+    capped = sa.text(
+        "UPDATE runs SET seconds = :most WHERE failure IS NULL AND seconds > :most AND seconds < :late "
+        "AND submission_id IN (SELECT id FROM submissions WHERE phase_id = :phase)"
+    )
+    plans = sa.text("SELECT phases.id, body FROM phases JOIN plans ON plans.id = current_id")
+    for phase, body in connection.execute(plans).all():
+        most = json.loads(body)["track"]["time_limit"]
+        connection.execute(capped, {"most": most, "late": most + 1, "phase": phase})
 
 
 def _rewrite(name: str, column: str, kind: Any, change: Callable[[Any], Any]) -> None:
