@@ -87,7 +87,9 @@ def _check_live_phases(spec: ChallengeSpec, datasets: Mapping[str, Contents], fi
         if not spec.is_live(live) or (spec.is_live(other) and not private):
             continue
         if count := len(shared_images(kept.images, shown.images)):
-            shares = f"{track}/{name} is live and shares {count} images with {other_track}/{other_name}"
+            shares = (
+                f"{track}/{name} is live and shares {count} image{'s' * (count > 1)} with {other_track}/{other_name}"
+            )
             if private and track == other_track:
                 advice = "Give both one dataset and one private_share, or give them other images."
                 _leak(spec, other.dataset, f"{shares}, so it gives that private part away.", advice, findings)

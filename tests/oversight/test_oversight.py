@@ -19,7 +19,7 @@ def test_the_queue_shows_a_challenge_only_its_own_jobs(small_on_either, tmp_path
     small = small_on_either.apply(tracks={"restore": None})
     admin, team = small.server.admin, small.team()
     other = Small(small.server, tmp_path / "other").apply(tracks={"restore": None})
-    running = small.send(team, small.detect, when_hidden("sleep 60", "true"))
+    running = small.send(team, small.detect, when_hidden("sleep 60", detector()))
     eventually(lambda: team.submission(running["id"])["status"] == "running")
     waiting = small.send(team, small.detect, "true")
     queue = admin.get(f"/challenges/{small.slug}/queue")

@@ -122,7 +122,7 @@ def filled(world, method, path, **changes):
         ids["reference"] = "latest"
     if "/organizers/" in path:
         ids["invitation"] = world.invited_organizer
-    if path.endswith("/moves"):
+    if path.endswith(("/moves", "/split")):
         ids["track"] = "detect"
     if "/practice/" in path:
         ids["number"] = 0

@@ -219,6 +219,8 @@ def test_the_stored_proposal_can_be_applied_and_a_deadline_moved(fresh):
     assert fresh.settle().rows(REVEALED) == fresh.stored["boards"][REVEALED]["rows"]
 
     # Only a new ranking can show a sanction, and it is made wholly by today's methods.
-    fresh.admin.post(f"{PATH}/sanctions", {"kind": "disqualified", "reason": "All black.", "team": "Moles"})
+    sanction = fresh.admin.post(f"{PATH}/sanctions", {"kind": "disqualified", "reason": "All black.", "team": "Moles"})
     assert [(row["team"], row["points"]) for row in fresh.settle().rows(REVEALED)] == [("Owls", 5), (None, None)]
     assert REVEALED in fresh.rescored()
+    fresh.admin.request("DELETE", f"{PATH}/sanctions/{sanction['id']}")
+    assert fresh.settle().rows(REVEALED) == fresh.stored["boards"][REVEALED]["rows"]

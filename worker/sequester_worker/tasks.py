@@ -169,8 +169,9 @@ def score(work: Work, submission_id: int, plan_id: int) -> None:
 
 def update_standings(work: Work, phase_id: int) -> None:
     with transaction() as db:
-        if (phase := db.get_one(Phase, phase_id)).plan.outdated:
+        if (phase := db.get_one(Phase, phase_id)).plan.outdated or phase.published_id:
             lock(db, phase)
+            upgrades.restore_if_due(db, phase)
             upgrades.upgrade_if_due(db, phase)
     with transaction() as db:
         computed = standings.compute(db, db.get_one(Phase, phase_id))

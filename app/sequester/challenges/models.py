@@ -69,6 +69,7 @@ class Phase(Record):
     revealed_at: Mapped[datetime | None]
     current_id: Mapped[int] = mapped_column(ForeignKey("plans.id"))
     proposed_id: Mapped[int | None] = mapped_column(ForeignKey("plans.id"))
+    published_id: Mapped[int | None]  # the plan that it was revealed with, while a sanction has it on newer methods
     version: Mapped[int] = mapped_column(default=0)  # counts the changes that its board must follow
 
     challenge: Mapped[Challenge] = relationship()

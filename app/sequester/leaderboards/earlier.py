@@ -6,7 +6,7 @@ import msgspec
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from sequester.challenges.models import Phase
+from sequester.challenges.models import Phase, StoredPlan
 from sequester.challenges.plan import Plan
 from sequester.leaderboards.lines import Lines, ranked
 from sequester.leaderboards.models import Board
@@ -24,13 +24,13 @@ def carry_over(db: Session, phase: Phase, plan_id: int) -> None:
         db.add(Board(plan_id=phase.current_id, pending=pending, carried=True, **kept))
 
 
-def ranks_the_same_entries(db: Session, phase: Phase) -> bool:
-    """Tell whether the stored board still has the right teams' entries, and the baseline that gains are over."""
-    shown = rows_of(db.get(Board, (phase.current_id, False))).headings
+def ranks_the_same_entries(db: Session, phase: Phase, stored: StoredPlan) -> bool:
+    """Tell whether that plan's board still has the right teams' entries, and the baseline that gains are over."""
+    shown = rows_of(db.get(Board, (stored.id, False))).headings
     entries = entries_of(db, phase)
     on_board = {heading.submission for heading in shown}
     lacking = {entry.id for entry in entries if entry.team_id} - on_board
-    failed = select(Score.submission_id).filter_by(key=phase.plan.score_key).where(Score.failure.is_not(None))
+    failed = select(Score.submission_id).filter_by(key=stored.plan.score_key).where(Score.failure.is_not(None))
     needed = {heading.submission for heading in shown if heading.team or heading.reference}
     return needed <= {entry.id for entry in entries} and lacking <= set(db.scalars(failed))
 

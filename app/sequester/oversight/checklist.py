@@ -28,7 +28,7 @@ def checklist(db: Session, challenge: Challenge) -> list[Check]:
         "There are enough groups for intervals": _groups(db, challenge),
         "Workers are up for every track": _workers(db, phases),
         "The baselines are scored": _baselines(db, phases),
-        "Every entry is on its board": _failed_scores(db, phases),
+        "No entry waits to be tried again": _failed_scores(db, phases),
         "A container has been scored on every track": _trials(db, phases),
         "Mail can be sent": [] if mail.is_set_up() else [NO_MAIL],
         "No team waits for approval": _approvals(db, challenge),

@@ -17,7 +17,7 @@ from sequester.leaderboards import earlier
 from sequester.revisions import rescoring
 from sequester.revisions import service as revisions
 from sequester.spec import versions
-from sequester.submissions.models import Submission
+from sequester.submissions.models import FINAL, Submission
 
 log = logging.getLogger(__name__)
 
@@ -54,12 +54,26 @@ def upgrade_if_due(db: Session, phase: Phase, entering: Submission | None = None
         return
     # A baseline has no rank, so its row can be added, as long as values are still computed in the same way.
     fits = entering is None or (entering.team_id is None and set(outdated) <= set(versions.MOVE_NO_VALUE))
-    if phase.revealed_at and fits and earlier.ranks_the_same_entries(db, phase):
+    if phase.revealed_at and fits and earlier.ranks_the_same_entries(db, phase, phase.current):
         return
     before = phase.current_id
+    if phase.revealed_at and fits:
+        phase.published_id = before
     phase.current = StoredPlan.of(phase.plan.changed(versions=versions.of_track(phase.plan.track)))
     rescoring.start(db, phase, phase.current)
     earlier.carry_over(db, phase, before)
     details = {"phase": phase.path, "methods": outdated}
     audit.record(db, "phase.rescored", actor_id=None, challenge_id=phase.challenge_id, **details)
     log.info("Scoring a board again with corrected methods", extra=details)
+
+
+def restore_if_due(db: Session, phase: Phase) -> None:
+    """Go back to the board that was published, once the sanction that changed it is undone. Lock the phase first."""
+    published = db.get(StoredPlan, phase.published_id) if phase.published_id and phase.revealed_at else None
+    if published is None or published.plan.changed(versions=phase.plan.versions) != phase.plan:
+        return
+    unfinished = select(Submission.id).filter_by(phase_id=phase.id).where(Submission.status.not_in(FINAL))
+    if earlier.ranks_the_same_entries(db, phase, published) and not db.scalar(unfinished.limit(1)):
+        phase.current, phase.published_id = published, None
+        rescoring.start(db, phase, published)
+        audit.record(db, "phase.restored", actor_id=None, challenge_id=phase.challenge_id, phase=phase.path)

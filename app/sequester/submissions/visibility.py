@@ -41,9 +41,9 @@ ADVICE = {
     Failure.OUT_OF_GPU_MEMORY: "The container ran out of GPU memory.",
     Failure.CRASHED: "The container exited with an error.",
     Failure.MISSING_OUTPUT: "Outputs are missing. An enhancer writes one image to /output for each one in /input. "
-    "A detector writes at least one file there, which may be empty.",
+    "A detector writes at least one file there. If it finds nothing, it writes [] to results.json.",
     Failure.TOO_MUCH_OUTPUT: "The container wrote more than the track allows.",
-    Failure.BAD_OUTPUT: "An output could not be read, or breaks the track's rules.",
+    Failure.BAD_OUTPUT: "An output could not be read, or breaks the track's limits on size or number.",
     Failure.CANCELLED: "It was cancelled.",
     Failure.PLATFORM: "The server failed, through no fault of the submission. No quota was spent.",
 }
@@ -158,8 +158,8 @@ def _summary(
     if score and allowed.cells and not failure:
         cells = [Cell(**cell | {"value": as_published(cell["value"], decimals)}) for cell in score.cells]
     advice = failure and ADVICE[Failure(failure)]
-    if advice and not submission.failure:
-        advice = f"It is off the board, as it could not be scored under the current rules. {advice}"
+    if advice and not submission.failure and failure != Failure.PLATFORM:
+        advice = f"It is off the board, because the limits or the data have changed since it was scored. {advice}"
     if submission.cancelled_because:
         advice = f"The organizers cancelled it: {submission.cancelled_because}"
     return SubmissionSummary(

@@ -21,6 +21,7 @@ def upgrade() -> None:
     op.add_column("sources", sa.Column("format_version", sa.Integer(), nullable=False, server_default="1"))
     op.add_column("boards", sa.Column("failed", sa.Integer(), nullable=False, server_default="0"))
     op.add_column("boards", sa.Column("carried", sa.Boolean(), nullable=False, server_default=sa.false()))
+    op.add_column("phases", sa.Column("published_id", sa.Integer()))
     op.add_column("evidence", sa.Column("libraries", JSON))
     op.add_column("runs", sa.Column("libraries", JSON))
     op.add_column("runs", sa.Column("scale", sa.Double()))
