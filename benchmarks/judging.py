@@ -16,15 +16,16 @@ from pydantic import TypeAdapter
 
 from benchmarks import plain_torch
 from benchmarks.harness import SHARED, Row, best_of
-from sequester.formats.datasets import import_dataset
-from sequester.formats.hub import pinned
-from sequester.formats.pictures import decode, pixels_hash
-from sequester.scoring.cells import measure
+from sequester.datasets.hub import pinned
+from sequester.datasets.image_files import decode, pixels_hash, resized
+from sequester.datasets.reading import import_dataset
+from sequester.plugins.tasks import Examination
 from sequester.spec.datasets import DatasetSpec
-from sequester.spec.judges import JudgeSpec
-from sequester.store import Store
-from sequester.values import Dataset, Evidence, Picture, Pixels, Truth
-from sequester_worker.judges.crops import resized
+from sequester.spec.judges import AnyJudge
+from sequester.spec.tracks import TrackSpec
+from sequester.stats.cells import measure
+from sequester.storage.store import Store
+from sequester.values import Dataset, Pixels, StoredImage, Truth
 from sequester_worker.judges.examine import MemoryCache, examine
 from sequester_worker.judges.load import load, release_gpu
 
@@ -74,7 +75,7 @@ class Race:
     """Both sides with their model loaded, on the same files."""
 
     def __init__(self, case: Case, dataset: Dataset, store: Store, device: str) -> None:
-        spec: Any = pinned(_table(case, "judges", case.judge, JudgeSpec))
+        spec: Any = pinned(_table(case, "judges", case.judge, AnyJudge))
         self.case, self.dataset, self.store = case, dataset, store
         self.judge = load(spec, repr(spec), device, store.folder / "exports")
         self.script = plain_torch.script(spec, device)
@@ -95,7 +96,7 @@ class Race:
         pictures = list(self.dataset.pictures)
         pictures[::3] = [_output(255 - decode(self.store.path(old.blob)), self.store) for old in pictures[::3]]
 
-        def examine_entry() -> Evidence:
+        def examine_entry() -> Any:
             cache = MemoryCache()
             cache.entries |= identity.entries
             return self._examine(pictures, cache)
@@ -103,10 +104,10 @@ class Race:
         work = f"Judging {len(pictures)} images, two thirds unchanged, {self.case.name} on CPU"
         return Row(work, BASELINE, self._timed(examine_entry)[0], theirs, 4)
 
-    def _examine(self, pictures: list[Picture], cache: MemoryCache) -> Evidence:
-        return examine(self.judge, pictures, self.dataset.truth, self.store, min_crop=224, cache=cache)
+    def _examine(self, pictures: list[StoredImage], cache: MemoryCache) -> Any:
+        return examine(self.judge, Examination(pictures, self.dataset, TrackSpec.model_construct(), self.store), cache)
 
-    def _timed(self, judge: Callable[[], Evidence]) -> tuple[float, float]:
+    def _timed(self, judge: Callable[[], Any]) -> tuple[float, float]:
         cells = []
         time = best_of(
             REPEATS, lambda: cells.extend(measure(judge(), self.dataset.truth, [self.case.metric], resamples=0))
@@ -125,10 +126,10 @@ def _dataset(case: Case, store: Store) -> Dataset:
     return Dataset(dataset.truth, [_output(decode(store.path(old.blob)), store) for old in dataset.pictures])
 
 
-def _output(pixels: Pixels, store: Store) -> Picture:
+def _output(pixels: Pixels, store: Store) -> StoredImage:
     """As a container would save it. Sequester's own PNGs are quicker to read."""
     Image.fromarray(pixels).save(file := io.BytesIO(), "PNG")
-    return Picture(store.put(file.getvalue()), pixels_hash(pixels), pixels.shape[1], pixels.shape[0])
+    return StoredImage(store.put(file.getvalue()), pixels_hash(pixels), pixels.shape[1], pixels.shape[0])
 
 
 def _first(dataset: Dataset, count: int) -> Dataset:

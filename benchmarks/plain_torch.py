@@ -16,10 +16,11 @@ from torch.utils.data import DataLoader, Dataset
 from torchvision import transforms
 from torchvision.ops import batched_nms, box_convert
 
-from sequester.spec.judges import DarknetSpec, TimmSpec
+from sequester.tasks.classification.judges import TimmSpec
+from sequester.tasks.detection.judges import DarknetSpec
+from sequester.tasks.detection.models.darknet_config import Layer, read_layers
+from sequester.tasks.detection.models.darknet_network import Darknet
 from sequester.values import ClassScores, Detections, Evidence, Truth
-from sequester_worker.judges.darknet.config import Layer, read_layers
-from sequester_worker.judges.darknet.network import Darknet
 from sequester_worker.judges.files import read_names
 
 Script = Callable[[list[Path], Truth], Evidence]

@@ -14,8 +14,8 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from benchmarks.harness import Row, best_of
-from sequester.formats.predictions import read_predictions
-from sequester.scoring.cells import measure
+from sequester.outputs.boxes.reading import read_predictions
+from sequester.stats.cells import measure
 from sequester.values import Detections, Floats, Item, Truth, TruthBoxes
 
 THRESHOLDS = [0.5, 0.6, 0.7, 0.8]

@@ -21,7 +21,7 @@ import httpx
 
 from deploy import stand_ins
 from sequester.client import Client
-from sequester_worker.sandbox.connection import silence
+from sequester_worker.sandbox.connection import ping_error
 from tests.support.challenges import COPY, Small, detector, values
 from tests.support.servers import eventually
 from tests.support.services import S3
@@ -205,7 +205,7 @@ def engine(folder):
     command = ["dockerd", f"--host={url}", *(f"--{option}={folder / name}" for option, name in places.items())]
     with (folder / "engine.log").open("wb") as log, subprocess.Popen(command, stdout=log, stderr=log) as process:
         try:
-            eventually(lambda: not silence(url))
+            eventually(lambda: not ping_error(url))
             yield
         finally:
             process.terminate()

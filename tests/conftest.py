@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from sequester.store import Store
+from sequester.storage.store import Store
 from tests.support import unavailable
 from tests.support.challenges import Small
 
@@ -13,10 +13,11 @@ pytest_plugins = [
     "tests.support.people",
     "tests.support.browser",
     "tests.support.furnished",
+    "tests.support.judges",
 ]
 
 SHARED = Path(__file__).parents[2] / "shared"
-SLOW = ("tests/journeys/", "tests/worker/", "tests/web/", "tests/backups/", "tests/server/", "tests/docs/")
+SLOW = ("tests/journeys/", "tests/upgrades/", "tests/worker/test_", "tests/web/", "tests/server/", "tests/docs/")
 
 
 def pytest_collection_modifyitems(items):

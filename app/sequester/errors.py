@@ -38,8 +38,10 @@ class Unavailable(Refusal):
     status = 503
 
 
-class Outage(Unavailable):
-    """It passes, and is no fault of the input. Whoever catches refusals around a blob store lets this one through."""
+class Outage(Exception):
+    """A service is away for the moment. It is no fault of the input, so it is not a `Refusal`, and a job waits."""
+
+    status = 503
 
 
 class Problems(Refusal):
@@ -75,4 +77,4 @@ class RunFailed(Exception):
     def __init__(self, failure: Failure, detail: str) -> None:
         super().__init__(detail)
         self.failure = failure
-        self.detail = detail
+        self.detail = detail.encode(errors="replace").decode().replace("\0", "")  # a file's name need not be text

@@ -1,9 +1,10 @@
 """The plain values that pass between formats, sandbox, judges and scoring."""
 
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from msgspec import UNSET, UnsetType
 from numpy.typing import NDArray
 
 Pixels: TypeAlias = NDArray[np.uint8]  # height x width x RGB
@@ -15,7 +16,7 @@ ALL = "all"  # the collection of a dataset that names none, and of all collectio
 
 
 @dataclass(frozen=True, slots=True)
-class Picture:
+class StoredImage:
     """A stored image file. `pixels` hashes what it decodes to, so that two encodings of one image are known as one."""
 
     blob: str
@@ -70,6 +71,19 @@ class ChartRegions:
 
 
 @dataclass(frozen=True)
+class Labels:
+    """The truth of any other task. One row for each class that an item shows."""
+
+    task: str
+    classes: list[str]
+    item: Ints
+    label: Ints  # into `classes`
+    images: list[StoredImage] = field(default_factory=list)  # one for each item, where its truth is an image
+    arrays: dict[str, Floats] = field(default_factory=dict)  # whatever else the task needs
+    xyxy: Floats | None = None  # where in the item
+
+
+@dataclass(frozen=True)
 class Truth:
     """Items are sorted by name, and every `item` array counts in that order."""
 
@@ -77,6 +91,16 @@ class Truth:
     boxes: TruthBoxes | None = None
     objects: Objects | None = None
     charts: ChartRegions | None = None
+    labels: Labels | UnsetType = UNSET  # which is not packed, so that a truth without them keeps its hash
+
+    @property
+    def labelled(self) -> TruthBoxes | Objects | Labels | None:
+        """The rows that give items their classes, whichever task they are for."""
+        return self.boxes or self.objects or self.labels or None
+
+    @property
+    def images(self) -> list[StoredImage]:
+        return self.labels.images if self.labels else []
 
     @property
     def scenes(self) -> list[int]:
@@ -86,8 +110,7 @@ class Truth:
 
     @property
     def classes(self) -> list[str]:
-        labelled = self.boxes or self.objects
-        return labelled.classes if labelled else []
+        return self.labelled.classes if self.labelled else []
 
 
 @dataclass(frozen=True)
@@ -95,8 +118,8 @@ class Dataset:
     """Pictures are 8-bit RGB PNGs with no metadata, one for each item."""
 
     truth: Truth
-    pictures: list[Picture]
-    references: list[Picture] | None = None
+    pictures: list[StoredImage]
+    references: list[StoredImage] | None = None
     warnings: list[str] = field(default_factory=list)
 
 
@@ -127,7 +150,7 @@ class ItemValues:
 
 
 @dataclass(frozen=True)
-class ChartReadings:
+class ChartMeasurements:
     values: Floats  # for each row of `ChartRegions`: a grating's contrast, or a patch's CIEDE2000
 
 
@@ -142,5 +165,16 @@ class Ratings:
     weight: Floats
 
 
-Evidence: TypeAlias = Detections | ClassScores | ItemValues | ChartReadings | Ratings
-Outputs: TypeAlias = list[Picture] | Detections
+class Outline(NamedTuple):
+    label: str
+    xyxy: tuple[float, float, float, float]
+    score: float | None = None
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """What the viewer and the report draw on one item."""
+
+    outlines: list[Outline] | None = None  # the most confident first
+    regions: StoredImage | None = None  # a grey image of places in `classes`. Any other number is left clear
+    classes: list[str] = field(default_factory=list)

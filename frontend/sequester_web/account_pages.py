@@ -6,16 +6,16 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from sequester.accounts import browser, links
-from sequester.accounts import service as accounts
-from sequester.accounts.api import SignedIn, Visitor
-from sequester.accounts.browser import PublicUrl
-from sequester.challenges import service as challenges
-from sequester.challenges.models import Challenge
+from sequester.features.accounts import browser, links
+from sequester.features.accounts import service as accounts
+from sequester.features.accounts.api import SignedIn, Visitor
+from sequester.features.accounts.browser import PublicUrl
+from sequester.features.challenges import service as challenges
+from sequester.features.challenges.models import Challenge
+from sequester.features.teams import service as teams
+from sequester.features.teams import signup
 from sequester.infra import mail
 from sequester.infra.http import Db, Name, Paging
-from sequester.teams import entrance
-from sequester.teams import service as teams
 from sequester_web.rendering import render
 
 router = APIRouter()
@@ -77,7 +77,7 @@ def link_page(request: Request, secret: Name, db: Db) -> Response:
         secret=secret,
         challenge=challenge,
         team=teams.get(db, challenge, link.team_id) if challenge and link.team_id else None,
-        opens_account=entrance.opens_account(db, link),
+        opens_account=signup.opens_account(db, link),
     )
 
 

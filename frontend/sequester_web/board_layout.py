@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
-from sequester.leaderboards.rows import paged
-from sequester.leaderboards.schemas import ClassValues, LeaderboardDetails, OutsideData, Row, RowDetails
-from sequester.leaderboards.service import Ready
-from sequester.leaderboards.tables import Column, Table, cells_of, tables_of
-from sequester.scoring.published import Published, sign
+from sequester.features.leaderboards.rows import paged
+from sequester.features.leaderboards.schemas import ClassValues, LeaderboardDetails, OutsideData, Row, RowDetails
+from sequester.features.leaderboards.service import Ready
+from sequester.features.leaderboards.tables import Column, ColumnGroup, cells_of, tables_of
+from sequester.stats.published import Published, sign
 
 ROWS = 50
 GRID_ROWS = 20  # each has a line for every judge and a column for every class
@@ -41,7 +41,7 @@ class Sheet:
     titles: list[str]  # of the tables to choose from
     title: str
     collections: list[str]  # of the chosen table
-    table: Table
+    table: ColumnGroup
     teams: list[Line]
     baselines: list[Line]  # on every page
     ranking: set[Column]

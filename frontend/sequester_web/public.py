@@ -2,11 +2,10 @@
 
 from fastapi import APIRouter, Request, Response
 
-from sequester.announcements import service as announcements
-from sequester.challenges import service as challenges
-from sequester.commitments import service as commitments
+from sequester.features.challenges import announcements, commitments
+from sequester.features.challenges import service as challenges
+from sequester.features.teams.roles import Anyone
 from sequester.infra.http import Db, Name, Paged
-from sequester.teams.roles import Anyone
 from sequester_web.prose import prose
 from sequester_web.rendering import render
 
@@ -19,12 +18,12 @@ def home(request: Request, db: Db, paging: Paged) -> Response:
 
 
 @router.get("/c/{challenge}")
-def challenge_page(request: Request, challenge: Name, viewer: Anyone, db: Db, paging: Paged) -> Response:
+def challenge_page(request: Request, challenge: Name, caller: Anyone, db: Db, paging: Paged) -> Response:
     found = challenges.get(db, challenge)
     return render(
         request,
         "challenge.html",
-        viewer=viewer,
+        caller=caller,
         challenge=challenges.view(db, found),
         spec=found.spec,
         commitments={(p.track, p.name): commitments.published(db, p) for p in challenges.phases(db, found)},

@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from sequester.errors import Refusal
+from sequester.features.studies import links, turk
 from sequester.infra.http import Db
-from sequester.studies import links, turk
 from sequester_web.rendering import render
 
 router = APIRouter()

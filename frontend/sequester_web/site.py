@@ -7,9 +7,9 @@ from fastapi import Depends, FastAPI, Request, Response
 from fastapi.responses import RedirectResponse
 from fastapi.staticfiles import StaticFiles
 
-from sequester.accounts import browser
-from sequester.accounts.api import Visitor
-from sequester.challenges import service as challenges
+from sequester.features.accounts import browser
+from sequester.features.accounts.api import Visitor
+from sequester.features.challenges import service as challenges
 from sequester.infra.http import Db, Paging
 from sequester_web import account_pages, api_docs, board, organizer_pages, public, rating, team_pages, viewer
 from sequester_web.rendering import render

@@ -9,13 +9,14 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic import ByteSize
 
-from sequester.drafts import text
 from sequester.errors import Refusal
+from sequester.features.challenges.drafts import text
+from sequester.plugins.outputs import output_kinds
+from sequester.plugins.tasks import formats, protocols, tasks
 from sequester.spec.base import Spec
 from sequester.spec.challenge import ChallengeSpec
-from sequester.spec.datasets import DatasetSpec
-from sequester.spec.judges import JudgeSpec
-from sequester.spec.protocols import PROTOCOLS
+from sequester.spec.datasets import dataset_class
+from sequester.spec.judges import OnnxSpec, judge_class, judge_kinds
 from sequester.spec.tracks import PhaseSpec, TrackSpec
 
 PROSE = ("description", "rules", "terms")
@@ -71,13 +72,8 @@ def _choices(annotation: Any) -> list[str]:
     return [str(each) for part in _parts(annotation) if get_origin(part) is Literal for each in get_args(part)]
 
 
-JUDGES: dict[str, type[Spec]] = {
-    _choices(model.model_fields["kind"].annotation)[0]: model for model in get_args(get_args(JudgeSpec)[0])
-}
-
-
 def forms_of(source: str) -> Forms | None:
-    """None where the text is not TOML. Any other mistake can be mended in a form."""
+    """None where the text is not TOML. Any other mistake can be fixed in a form."""
     try:
         root = text.read(source)
     except Refusal:
@@ -86,9 +82,11 @@ def forms_of(source: str) -> Forms | None:
     choices = {
         "dataset": datasets,
         "sample": datasets,
-        "protocol": list(PROTOCOLS),
-        "format": _choices(DatasetSpec.model_fields["format"].annotation),
-        "kind": list(JUDGES),
+        "protocol": list(protocols()),
+        "format": list(formats()),
+        "kind": judge_kinds(),
+        "task": [name for name, task in tasks().items() if task.models],
+        "outputs": list(output_kinds()),
     }
 
     def form(model: type[Spec], table: text.Tables, *at: str) -> Form:
@@ -97,7 +95,10 @@ def forms_of(source: str) -> Forms | None:
         return Form(list(at), sorted(fields, key=lambda field: not field.required))
 
     def judge(name: str, table: text.Tables) -> Form:
-        return form(JUDGES.get(str(table.get("kind")), JUDGES["onnx"]), table, "judges", name)
+        try:
+            return form(judge_class(table), table, "judges", name)
+        except ValueError:  # the form is where its `kind` or `task` can be corrected
+            return form(OnnxSpec, table, "judges", name)
 
     def track(name: str, table: text.Tables) -> tuple[Form, list[Form]]:
         phases = [
@@ -107,7 +108,9 @@ def forms_of(source: str) -> Forms | None:
 
     return Forms(
         challenge=form(ChallengeSpec, root),
-        datasets=[form(DatasetSpec, table, "datasets", name) for name, table in _tables(root, "datasets").items()],
+        datasets=[
+            form(dataset_class(table), table, "datasets", name) for name, table in _tables(root, "datasets").items()
+        ],
         judges=[judge(name, table) for name, table in _tables(root, "judges").items()],
         tracks=[track(name, table) for name, table in _tables(root, "tracks").items()],
         choices=choices,

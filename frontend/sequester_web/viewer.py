@@ -2,10 +2,10 @@
 
 from fastapi import APIRouter, Request, Response
 
+from sequester.features.submissions.viewer import service as viewer
+from sequester.features.submissions.viewer.api import Judge, PageNumber, TheRun
+from sequester.features.submissions.viewer.schemas import Order
 from sequester.infra.http import Db
-from sequester.viewer import service as viewer
-from sequester.viewer.api import Judge, PageNumber, TheRun
-from sequester.viewer.schemas import Order
 from sequester_web.rendering import render
 
 router = APIRouter()

@@ -2,7 +2,7 @@ from typing import Any, Literal
 
 from alembic import context
 
-from sequester.infra.database import Moment, Table
+from sequester.infra.database import Base, Moment
 
 
 def _render(kind: str, thing: Any, _: Any) -> str | Literal[False]:
@@ -11,6 +11,6 @@ def _render(kind: str, thing: Any, _: Any) -> str | Literal[False]:
 
 
 connection = context.config.attributes["connection"]
-context.configure(connection=connection, target_metadata=Table.metadata, render_as_batch=True, render_item=_render)
+context.configure(connection=connection, target_metadata=Base.metadata, render_as_batch=True, render_item=_render)
 with context.begin_transaction():
     context.run_migrations()

@@ -5,7 +5,7 @@ import pytest
 from sequester.cli.demo_data import TEAMS, write_demo
 from sequester.containers.archive import read_archive
 from sequester.containers.interpreter import python_image
-from sequester.formats.datasets import import_dataset
+from sequester.datasets.reading import import_dataset
 from sequester.spec.load import load_challenge
 from sequester_worker.sandbox.run import Container, Host, run_container
 

@@ -5,9 +5,9 @@ from typer.testing import CliRunner
 from sequester.cli.new import app
 from sequester.containers.archive import read_archive
 from sequester.containers.interpreter import python_image
+from sequester.datasets.image_files import decode, keep
+from sequester.datasets.reading import survey
 from sequester.errors import Refusal
-from sequester.formats.datasets import survey
-from sequester.formats.pictures import decode, keep
 from sequester.spec.load import load_challenge
 from sequester.spec.tracks import TrackSpec
 from sequester.values import Item

@@ -5,8 +5,8 @@ import sys
 import numpy as np
 import pytest
 
+from sequester.datasets.image_files import decode
 from sequester.errors import Refusal
-from sequester.formats.pictures import decode
 from tests.support.challenges import COPY, detector
 from tests.support.datasets import write
 

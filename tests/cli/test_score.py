@@ -7,11 +7,11 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from sequester.cli.score import score
+from sequester.cli.score import WithTaskOptions, score
 from tests.support.datasets import refusal, voc, write
 
 app = typer.Typer()
-app.command()(score)
+app.command(cls=WithTaskOptions)(score)
 
 
 def values(truth, format, predictions, *options, metrics=("map@0.5",)):
@@ -102,7 +102,7 @@ def test_a_metric_of_another_task_is_refused(tmp_path):
 
 
 def test_scoring_needs_only_the_base_install():
-    program = "import sys, sequester.cli.score, sequester.formats.offline, sequester.scoring.cells; print(*sys.modules)"
+    program = "import sys, sequester.cli, sequester.stats.cells as cells; cells.tasks(); print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
     assert "numpy" in loaded
     assert not loaded & {"torch", "cv2", "skimage", "sqlalchemy", "docker"}

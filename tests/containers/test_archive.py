@@ -14,7 +14,7 @@ from sequester.containers.build import layer_bytes, write_archive
 from sequester.containers.image import LIMITS, Image, ImageLimits, verify
 from sequester.containers.local import saved
 from sequester.errors import Refusal, TooLarge
-from sequester.packing import pack, unpack
+from sequester.storage.packing import pack, unpack
 from tests.support import unavailable
 from tests.support.archives import ACCEPTED, LAYERS, REFUSED, config, containerd, sha
 

@@ -35,7 +35,7 @@ def test_the_guides_lead_from_first_start_to_the_report(tmp_path, engine):
     for at, split in enumerate(["validation", "test"] * 4):
         write(organizer / split, {f"clean/{at}.png": noise(at), f"hazy/{at}.png": noise(at) // 2 + 100})
     (organizer / "challenge.toml").write_text(*blocks(before, "toml"))
-    python_image(organizer / "python.tar", ROOT / "app/sequester/cli/kits/detector/detect.py")
+    python_image(organizer / "python.tar", ROOT / "app/sequester/tasks/detection/kit/detect.py")
 
     with Server(tmp_path / "home", engine) as server:
         server.serve()

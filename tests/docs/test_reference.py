@@ -8,13 +8,13 @@ import tomllib
 import pytest
 from typer.main import get_command
 
-from sequester.accounts.settings import AccountSettings
 from sequester.cli import app
+from sequester.features.accounts.settings import AccountSettings
+from sequester.features.studies.turk import TurkSettings
+from sequester.features.uploads.limits import Limits
 from sequester.infra.mail import MailSettings
 from sequester.infra.settings import Settings
-from sequester.registry.limits import Limits
 from sequester.spec.load import parse_challenge
-from sequester.studies.turk import TurkSettings
 from tests.support.challenges import merged
 from tests.support.manual import MARKDOWN, PAGES, ROOT, blocks, inline
 
@@ -33,9 +33,16 @@ def fault(words, *, whole):
     """A mention in a sentence need not be whole: it may leave out arguments and values."""
     command, rest = CLI, [word for word in words if word != "..."]
     while rest and hasattr(command, "commands") and not rest[0].startswith("-"):
-        if not (command := command.commands.get(rest.pop(0))):
+        if not (command := command.get_command(None, rest.pop(0))):
             return "no such command"
-    options = {"--help", *(name for each in command.params for name in (*each.opts, *each.secondary_opts))}
+    options = {
+        "--help",
+        *(
+            name
+            for each in command.get_params(command.context_class(command))
+            for name in (*each.opts, *each.secondary_opts)
+        ),
+    }
     if unknown := [word for word in rest if word.startswith("--") and word.partition("=")[0] not in options]:
         return f"no such option: {unknown}"
     if not whole or "..." in words:

@@ -4,10 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import update
 
+from sequester.features.submissions.progress import PRIORITY
 from sequester.infra import jobs
 from sequester.infra.database import clock, transaction
 from sequester.infra.migrate import migrate
-from sequester.submissions.progress import PRIORITY
 from sequester_worker.runner import WatchedCache
 from tests.support.servers import inside
 

@@ -53,7 +53,7 @@ def test_a_letter_arrives_whole_over_an_encrypted_connection(smtp, security):
     link = "https://challenge.example/link/" + "x" * 90
     with smtp(security) as inbox:
         assert "lab@example.org" in mail.check()
-        mail.send(mail.Letter(recipient="ada@example.org", subject="Grüße", text="Сови\n.\nend", link=link))
+        mail.send(mail.Email(recipient="ada@example.org", subject="Grüße", text="Сови\n.\nend", link=link))
     message = inbox.take("ada@example.org")
     assert (message["From"], message["Subject"]) == ("lab@example.org", "Grüße")
     assert message.get_content().splitlines() == ["Сови", ".", "end", "", link]

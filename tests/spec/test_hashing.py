@@ -1,14 +1,9 @@
-from typing import get_args
-
 import pytest
 
-from sequester.commitments.statement import statement
-from sequester.pinning import source_key
-from sequester.spec import hashing
+from sequester.datasets.pinning import source_key
+from sequester.datasets.statement import statement
 from sequester.spec.datasets import DatasetSpec
-from sequester.spec.judges import JudgeSpec
 from sequester.spec.load import parse_challenge
-from sequester.spec.tracks import PhaseSpec, TrackSpec
 
 TABLES = {
     "slug": "c",
@@ -18,11 +13,11 @@ TABLES = {
 }
 
 
-@pytest.mark.parametrize("table", [DatasetSpec, TrackSpec, PhaseSpec, *get_args(get_args(JudgeSpec)[0])])
-def test_each_field_is_listed_once_as_hashed_or_not(table):
-    added = [field for tables in hashing.ADDED.values() for field in tables.get(table, {})]
-    listed = [*hashing.FIRST[table].split(), *added, *hashing.NOT_HASHED.get(table, "").split()]
-    assert sorted(listed) == sorted(table.model_fields)
+def test_a_table_must_say_of_each_field_whether_it_is_hashed():
+    with pytest.raises(TypeError, match="whether these are hashed: depth"):
+
+        class Deep(DatasetSpec):
+            depth: int = 8
 
 
 def test_a_field_that_is_not_listed_changes_no_key_and_no_commitment():

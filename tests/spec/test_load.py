@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from sequester.datasets.pinning import check_names
 from sequester.errors import Refusal
-from sequester.pinning import check_names
 from sequester.spec.datasets import DatasetSpec
 from sequester.spec.load import load_challenge
 

@@ -7,11 +7,11 @@ import numpy as np
 from sqlalchemy import create_engine, select
 from sqlalchemy.orm import Session
 
-from sequester.challenges.models import Phase
-from sequester.scoring.cells import Measured
-from sequester.store import Store
-from sequester.submissions.models import Score, Submission
-from sequester.teams.models import Team
+from sequester.features.challenges.models import Phase
+from sequester.features.submissions.models import Score, Submission
+from sequester.features.teams.models import Team
+from sequester.stats.cells import Measured
+from sequester.storage.store import Store
 from tests.support.servers import eventually
 
 

@@ -65,7 +65,7 @@ def away_once(store, monkeypatch):
         del store.adopt_all
         raise Outage("The blob store does not answer.")
 
-    monkeypatch.setattr("sequester.store.BATCH_FILES", 1)
+    monkeypatch.setattr("sequester.storage.store.BATCH_FILES", 1)
     store.adopt_all = fail
 
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from sequester.pinning import portable
+from sequester.datasets.pinning import portable
 from tests.support.challenges import COPY, OTHER_BOX, Small
 from tests.support.datasets import noise, voc, write
 from tests.support.people import Person, secret_of

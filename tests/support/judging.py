@@ -7,9 +7,11 @@ from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 from skimage import data
 
-from sequester.formats.pictures import keep
-from sequester.values import Item, Objects, Truth
-from sequester_worker.judges.darknet.config import read_layers
+from sequester.datasets.image_files import keep
+from sequester.plugins.tasks import Examination
+from sequester.spec.tracks import TrackSpec
+from sequester.tasks.detection.models.darknet_config import read_layers
+from sequester.values import Dataset, Item, Objects, Truth
 from sequester_worker.judges.examine import MemoryCache, examine
 from tests.support import unavailable
 
@@ -26,8 +28,12 @@ def truth_of(images, item=None, xyxy=None):
 
 
 def whole_images(judge, images, store):
-    pictures = [keep(image, store) for image in images]
-    return examine(judge, pictures, truth_of(images), store, min_crop=224, cache=MemoryCache())
+    return examined(judge, [keep(image, store) for image in images], truth_of(images), store)
+
+
+def examined(judge, images, truth, store, min_crop=224, cache=None):
+    given = Examination(images, Dataset(truth, images), TrackSpec.model_construct(min_crop=min_crop), store)
+    return examine(judge, given, cache or MemoryCache())
 
 
 def assert_same_boxes(found, xyxy, score, label, pixels=0.05, at_least=5):

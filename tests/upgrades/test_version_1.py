@@ -9,15 +9,15 @@ from pathlib import Path
 import pytest
 from pydantic import TypeAdapter
 
-from sequester.pinning import source_key
-from sequester.spec.judges import JudgeSpec
+from sequester.datasets.pinning import source_key
+from sequester.spec.judges import AnyJudge
+from tests.features.submissions.verification.test_verify import verified
 from tests.support.boards import path_of
 from tests.support.browser import check_page
 from tests.support.challenges import values
 from tests.support.people import Person
 from tests.support.servers import Server, eventually
 from tests.support.studies import Inspection
-from tests.verification.test_verify import verified
 
 ARCHIVE = Path(__file__).parent / "version_1/installation.tar.xz"
 PATH, REVEALED = "/challenges/first", "first/enhance/past"
@@ -122,7 +122,7 @@ def test_only_unrevealed_boards_are_scored_again_from_stored_evidence_and_that_i
     assert opened.rows(REVEALED) == opened.stored["boards"][REVEALED]["rows"]
     assert opened.admin.get(f"{path_of(REVEALED)}/leaderboard/winners") == opened.stored["winners"]
     assert not opened.sql("SELECT key FROM evidence WHERE libraries IS NOT NULL")
-    ran = "SELECT name FROM runs JOIN submissions s ON s.id = submission_id WHERE files IS NOT NULL"
+    ran = "SELECT name FROM runs JOIN submissions s ON s.id = submission_id WHERE wrote IS NOT NULL"
     assert opened.sql(ran) == [("queued",)]
 
 
@@ -150,7 +150,7 @@ def test_stored_judges_and_the_draft_keep_their_meaning(opened):
         "SELECT key, CAST(definition AS TEXT), files FROM sources WHERE kind = 'judges'"
     ):
         files = json.loads((opened.home / "blobs" / listing[:2] / listing).read_bytes())
-        assert source_key(TypeAdapter(JudgeSpec).validate_json(definition), files) == key
+        assert source_key(TypeAdapter(AnyJudge).validate_json(definition), files) == key
     for row in opened.rows(REVEALED):
         assert verified(opened, row["submission"])["agrees"]
 

@@ -6,26 +6,26 @@ from contextlib import contextmanager
 import msgspec
 from sqlalchemy.orm import Session
 
-from sequester.accounts.models import User
-from sequester.challenges.models import Challenge
-from sequester.drafts import archives, checking, files
-from sequester.drafts import service as drafts
-from sequester.drafts.models import Draft
-from sequester.drafts.schemas import MAX_TEXT
-from sequester.errors import Outage, Problems, Refusal
-from sequester.formats.hub import pinned
+from sequester.datasets.hub import pinned
+from sequester.datasets.pinning import portable
+from sequester.errors import Problems, Refusal
+from sequester.features.accounts.models import User
+from sequester.features.challenges.drafts import archives, checking, files
+from sequester.features.challenges.drafts import service as drafts
+from sequester.features.challenges.drafts.models import Draft
+from sequester.features.challenges.drafts.schemas import MAX_TEXT
+from sequester.features.challenges.models import Challenge
+from sequester.features.challenges.sources import service as sources
+from sequester.features.challenges.sources.schemas import NewDataset, NewJudge
+from sequester.features.teams.roles import Caller
+from sequester.features.uploads import service as registry
+from sequester.features.uploads import storage
 from sequester.infra import jobs
 from sequester.infra.blobs import store
 from sequester.infra.database import lock, transaction
 from sequester.infra.settings import settings
-from sequester.pinning import portable
-from sequester.registry import service as registry
-from sequester.registry import storage
-from sequester.sources import service as sources
-from sequester.sources.schemas import NewDataset, NewJudge
 from sequester.spec.datasets import DatasetSpec
 from sequester.spec.judges import JudgeSpec
-from sequester.teams.roles import Viewer
 from sequester_worker.work import Work
 
 
@@ -37,8 +37,6 @@ def _working(work: Work, draft_id: int) -> Iterator[Draft]:
         draft = db.get_one(Draft, draft_id)
     try:
         yield draft
-    except Outage:
-        raise
     except Refusal as refusal:
         with _finishing(work, draft) as (_, _, fresh):
             fresh.problem = str(refusal)
@@ -50,16 +48,16 @@ def _check_attempts(work: Work) -> None:
 
 
 @contextmanager
-def _finishing(work: Work, draft: Draft) -> Iterator[tuple[Session, Viewer, Draft]]:
+def _finishing(work: Work, draft: Draft) -> Iterator[tuple[Session, Caller, Draft]]:
     with transaction() as db:
         lock(db, challenge := db.get_one(Challenge, draft.challenge_id))
         jobs.finish(db, work.lease)
         fresh = db.get_one(Draft, draft.id)
         fresh.task = None
-        viewer = Viewer(challenge, db.get_one(User, draft.user_id), organizes=True)
+        caller = Caller(challenge, db.get_one(User, draft.user_id), organizes=True)
         if archive := work.lease.arguments.get("archive"):
-            storage.release(db, viewer.owner, [archive])
-        yield db, viewer, fresh
+            storage.release(db, caller.owner, [archive])
+        yield db, caller, fresh
 
 
 def unpack(work: Work, draft_id: int, archive: str, into: str | None) -> None:
@@ -78,8 +76,8 @@ def unpack(work: Work, draft_id: int, archive: str, into: str | None) -> None:
         earlier, replaced = sources.listing(draft.uploaded) if draft.uploaded else {}, files.tops(new)
         kept = {name: blob for name, blob in earlier.items() if name.partition("/")[0] not in replaced}
         uploaded = _put_listing(kept | new, sizes)
-        with _finishing(work, draft) as (db, viewer, fresh):
-            registry.hold(db, viewer.owner, sizes)
+        with _finishing(work, draft) as (db, caller, fresh):
+            registry.hold(db, caller.owner, sizes)
             fresh.text, fresh.uploaded = text, uploaded
 
 
@@ -113,13 +111,11 @@ def check(work: Work, draft_id: int) -> None:
         for name, table in spec.sources().items():
             try:
                 wanted[name] = _source(table, files.listing(table, tree), sizes)
-            except Outage:
-                raise
             except Refusal as refusal:
                 problems.append(f"{name}: {refusal}")
-        with _finishing(work, draft) as (db, viewer, fresh):
-            registry.hold(db, viewer.owner, sizes)
-            ids = {name: sources.add(db, viewer, new).id for name, new in wanted.items()}
+        with _finishing(work, draft) as (db, caller, fresh):
+            registry.hold(db, caller.owner, sizes)
+            ids = {name: sources.add(db, caller, new).id for name, new in wanted.items()}
             judges = {name: wanted[f"judges.{name}"].definition for name in spec.judges if f"judges.{name}" in wanted}
             definition = spec.model_copy(update={"judges": judges}).with_sources(portable).model_dump(mode="json")
             fresh.checked = {"definition": definition, "sources": ids, "base": draft.base_id or 0}

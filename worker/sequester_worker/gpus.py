@@ -2,7 +2,26 @@
 
 import ctypes
 import os
+import re
+from pathlib import Path
 from typing import Any
+
+from sequester.errors import Refusal
+
+
+def chosen_device(device: str) -> str:
+    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
+        raise Refusal(f"--device {device}: write cpu, auto, or a GPU such as cuda:0.")
+    if device == "cpu" or (device == "auto" and not Path("/dev/nvidiactl").exists()):
+        return "cpu"
+    import torch
+
+    index = int(device.partition(":")[2] or 0)
+    if index < torch.cuda.device_count():
+        return f"cuda:{index}"
+    if device == "auto":
+        return "cpu"
+    raise Refusal(f"--device {device}: PyTorch sees {torch.cuda.device_count()} GPUs on this machine.")
 
 
 def identity(device: str) -> str | None:

@@ -13,10 +13,10 @@ from sequester.errors import Unavailable
 from sequester.infra import blobs
 from sequester.infra.jobs import Size
 from sequester.infra.settings import settings
-from sequester.store import Store
+from sequester.storage.store import Store
 from sequester_worker import gpus
 from sequester_worker.sandbox import images
-from sequester_worker.sandbox.connection import connect, silence
+from sequester_worker.sandbox.connection import connect, ping_error
 from sequester_worker.sandbox.engine import find_engine, is_private
 from sequester_worker.sandbox.host import Host, LowDisk
 from sequester_worker.sandbox.proof import prove
@@ -53,7 +53,7 @@ class Readiness(ExitStack):
         return None
 
     def look(self) -> None:
-        if self.host and (reason := silence(self.host.engine)):
+        if self.host and (reason := ping_error(self.host.engine)):
             log.warning("Taking no containers for now: %s.", reason)
             self.host = self.offer = None
         if time.monotonic() >= self._next_tidy:
@@ -98,7 +98,7 @@ class Readiness(ExitStack):
 
     def _find(self) -> Host:
         """An engine that went away is waited for. Only our own is started again."""
-        if self._found and not silence(self._found.engine):
+        if self._found and not ping_error(self._found.engine):
             return self._found
         folder = settings().folder("engine")
         replaceable = self._found is None or is_private(self._found.engine)

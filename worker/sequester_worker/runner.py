@@ -12,15 +12,16 @@ from typing import NoReturn
 
 from sqlalchemy.exc import SQLAlchemyError
 
+from sequester.features.challenges.revisions import upgrades
+from sequester.features.submissions.records import SharedCache
 from sequester.infra import broker, jobs, workers
 from sequester.infra.blobs import store
 from sequester.infra.database import clock, patiently, transaction
 from sequester.infra.outages import is_full_disk, is_outage
 from sequester.infra.settings import settings
-from sequester.revisions import upgrades
-from sequester.submissions.records import SharedCache
-from sequester_worker import gpus, tasks
-from sequester_worker.pipeline import Bench
+from sequester_worker import gpus
+from sequester_worker.jobs import JOBS, NEVER_GIVEN_UP, give_up
+from sequester_worker.pipeline import WorkerContext
 from sequester_worker.readiness import Readiness
 from sequester_worker.sandbox.host import LowDisk
 from sequester_worker.work import Work
@@ -90,10 +91,12 @@ class Runner:
         if lease is None:
             return False
         self.held = lease, (lost := threading.Event())
-        bench = Bench(store(), WatchedCache(lost), settings().folder("models"), self.ready.device, self.ready.host)
+        context = WorkerContext(
+            store(), WatchedCache(lost), settings().folder("models"), self.ready.device, self.ready.host
+        )
         try:
             with suppress(jobs.LeaseLost):
-                self._attempt(Work(lease, bench, lost.is_set))
+                self._attempt(Work(lease, context, lost.is_set))
         finally:
             self.held = None
         return True
@@ -111,11 +114,11 @@ class Runner:
             if lease.attempt > 1:
                 self.ready.sweep()
             with store().in_use():
-                if work.exhausted and lease.kind not in tasks.NEVER_GIVEN_UP:
+                if work.exhausted and lease.kind not in NEVER_GIVEN_UP:
                     log.error("Giving up a job", extra=about)
-                    tasks.give_up(work)
+                    give_up(work)
                 else:
-                    tasks.TASKS[lease.kind](work, **lease.arguments)
+                    JOBS[lease.kind](work, **lease.arguments)
                     log.info("Finished a job", extra=about | {"seconds": round(time.monotonic() - started, 3)})
         except jobs.LeaseLost:
             raise

@@ -9,7 +9,7 @@ from sqlalchemy import update
 from sequester.infra import jobs
 from sequester.infra.database import Record, transaction
 from sequester.infra.settings import settings
-from sequester_worker.pipeline import Bench
+from sequester_worker.pipeline import WorkerContext
 
 REPORT_SECONDS = 0.5
 
@@ -17,7 +17,7 @@ REPORT_SECONDS = 0.5
 @dataclass(frozen=True)
 class Work:
     lease: jobs.Lease
-    bench: Bench
+    context: WorkerContext
     lost: Callable[[], bool]  # whether the job was cancelled or taken over
 
     @property

@@ -26,7 +26,7 @@ from sequester.cli import (
     verify,
 )
 from sequester.cli.output import say
-from sequester.errors import Refusal
+from sequester.errors import Outage, Refusal
 
 app = typer.Typer(
     help="Challenges whose test set stays secret.",
@@ -57,11 +57,11 @@ for command in (
     submit.download,
     board.leaderboard,
     commitments.commitments,
-    score.score,
     report.report,
     verify.verify,
 ):
     app.command()(command)
+app.command(cls=score.WithTaskOptions)(score.score)
 app.command("try")(local.try_locally)
 app.add_typer(accounts.admin, name="admin")
 app.add_typer(teams.team, name="team")
@@ -77,7 +77,7 @@ app.add_typer(new.app, name="new")
 def main() -> None:
     try:
         app(prog_name="sequester")
-    except Refusal as refusal:
+    except (Refusal, Outage) as refusal:
         say(str(refusal))
         sys.exit(1)
     except ModuleNotFoundError as error:

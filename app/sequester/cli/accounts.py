@@ -58,7 +58,6 @@ def revoke(number: int) -> None:
 @contextmanager
 def _database(home: Path | None) -> Iterator["Session"]:
     settle_in(home)
-    from sequester.challenges import models  # noqa: F401  (links and the audit log refer to its table)
     from sequester.infra.database import transaction
     from sequester.infra.migrate import migrate
 
@@ -70,7 +69,7 @@ def _database(home: Path | None) -> Iterator["Session"]:
 @admin.command("create")
 def create_admin(email: str, home: Home = None, as_json: Json = False) -> None:
     """Make an account that may create challenges, and print a new token for it."""
-    from sequester.accounts import service as accounts
+    from sequester.features.accounts import service as accounts
 
     with _database(home) as db:
         made = accounts.issue_token(db, accounts.make_admin(db, email), by=None)
@@ -80,8 +79,8 @@ def create_admin(email: str, home: Home = None, as_json: Json = False) -> None:
 @admin.command()
 def reset(email: str, home: Home = None) -> None:
     """Print a link that lets an account's owner choose a new password."""
-    from sequester.accounts import links
-    from sequester.accounts.settings import account_settings
+    from sequester.features.accounts import links
+    from sequester.features.accounts.settings import account_settings
 
     with _database(home) as db:
         link = links.for_host(db, account_settings().site or "", email)
@@ -93,8 +92,8 @@ def reset(email: str, home: Home = None) -> None:
 @admin.command("email")
 def change_email(old: str, new: str, home: Home = None) -> None:
     """Give an account another e-mail address."""
-    from sequester.accounts import email_change
-    from sequester.accounts import service as accounts
+    from sequester.features.accounts import email_change
+    from sequester.features.accounts import service as accounts
 
     with _database(home) as db:
         email_change.change(db, user := accounts.get(db, old), accounts.checked_email(new), by=None)

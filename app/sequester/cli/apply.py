@@ -53,7 +53,7 @@ def apply(
 
 def uploaded(client: "Client", file: Path, *, verbose: bool = True) -> "Application":
     from sequester.client.applying import Application, LocalSource, each_source
-    from sequester.formats.datasets import survey
+    from sequester.datasets.reading import survey
     from sequester.spec.datasets import DatasetSpec
     from sequester.spec.load import load_challenge
 

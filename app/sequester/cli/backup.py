@@ -38,7 +38,7 @@ def backup(
 ) -> None:
     """Add a snapshot of the records and blobs to a folder. The server may be running."""
     settle_in(home)
-    from sequester.backups.service import back_up
+    from sequester.features.operations.backups.service import back_up
 
     with _on_disk(folder):
         made = back_up(folder, check=check)
@@ -58,8 +58,8 @@ def restore(
 ) -> None:
     """Fill an empty installation from a backup, whichever database and store each of them has."""
     settle_in(home)
-    from sequester.backups import service
-    from sequester.revisions.upgrades import upgrade_all
+    from sequester.features.challenges.revisions.upgrades import upgrade_all
+    from sequester.features.operations.backups import service
 
     with _on_disk(folder):
         done = service.restore(folder, snapshot, skip_damaged=skip_damaged)

@@ -9,8 +9,8 @@ from sequester.cli.output import Json, inert, print_json, print_table, say
 from sequester.errors import Refusal
 
 if TYPE_CHECKING:
-    from sequester.leaderboards.schemas import Row
-    from sequester.scoring.published import Published
+    from sequester.features.leaderboards.schemas import Row
+    from sequester.stats.published import Published
 
 TOP = 500
 
@@ -71,9 +71,9 @@ def _top(rows: list[dict[str, Any]], count: int) -> list[dict[str, Any]]:
 def print_board(answer: dict[str, Any], *, gains: bool = False) -> None:
     import msgspec
 
-    from sequester.leaderboards import tables
-    from sequester.leaderboards.columns import summaries
-    from sequester.leaderboards.schemas import Leaderboard
+    from sequester.features.leaderboards import tables
+    from sequester.features.leaderboards.columns import summaries
+    from sequester.features.leaderboards.schemas import Leaderboard
 
     board = msgspec.convert(answer, Leaderboard)
     if board.sealed:

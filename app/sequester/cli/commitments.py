@@ -32,8 +32,8 @@ def commitments(
 
 def _check(phase: str, found: list[dict[str, Any]], file: Path) -> None:
     from sequester.client.applying import LocalSource
-    from sequester.commitments.statement import differences, salted, source_names, statement
-    from sequester.formats.hub import pinned
+    from sequester.datasets.hub import pinned
+    from sequester.datasets.statement import differences, salted, source_names, statement
     from sequester.spec.challenge import ChallengeSpec
     from sequester.spec.load import load_challenge
 

@@ -16,7 +16,7 @@ def doctor(
 ) -> None:
     """Prove that the sandbox holds here, and check the database, broker, store, disk, mail and GPU."""
     settle_in(home)
-    from sequester.cli import checks
+    from sequester.features.operations import doctor as checks
 
     results = [{"name": name, **checks.outcome(check)} for name, check in checks.chosen(only, device).items()]
     passed = all(result["ok"] for result in results)

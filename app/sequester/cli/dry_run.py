@@ -7,17 +7,18 @@ from pathlib import Path
 
 from pydantic import ByteSize
 
-from sequester import estimates, review
 from sequester.cli.local import model_cache
 from sequester.cli.output import print_json, print_table, say
 from sequester.cli.progress import step
 from sequester.client.applying import LocalSource, each_source
-from sequester.formats.datasets import import_dataset
-from sequester.formats.statistics import Bin, Statistics, describe
+from sequester.datasets import needs as estimates
+from sequester.datasets import warnings as review
+from sequester.datasets.reading import import_dataset
+from sequester.datasets.statistics import Bin, Statistics, describe
 from sequester.spec.datasets import DatasetSpec
 from sequester.spec.judges import JudgeSpec
 from sequester.spec.load import load_challenge
-from sequester.store import Store
+from sequester.storage.store import Store
 from sequester.values import Dataset
 
 
@@ -84,7 +85,7 @@ def _counts(part: Statistics) -> dict[str, int]:
     )
 
 
-def _print_estimates(needs: dict[str, estimates.Estimate], teams: int) -> None:
+def _print_estimates(needs: dict[str, estimates.Needs], teams: int) -> None:
     rows = [
         [phase]
         + [ByteSize(size).human_readable(decimal=True) for size in (e.data_bytes, e.output_bytes, e.image_bytes)]

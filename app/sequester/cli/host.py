@@ -1,7 +1,6 @@
 """The commands that are run on the server's own machines."""
 
 import os
-import re
 import signal
 import sys
 import threading
@@ -12,6 +11,7 @@ import typer
 
 from sequester.cli.output import Json, print_json, say
 from sequester.errors import Refusal
+from sequester_worker.gpus import chosen_device
 
 Home = Annotated[
     Path | None,
@@ -41,21 +41,6 @@ def settle_in(home: Path | None) -> None:
         raise Refusal(f"Cannot use {error.filename} as the home: {error.strerror}.") from error
     logs.configure()
     store()
-
-
-def chosen_device(device: str) -> str:
-    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
-        raise Refusal(f"--device {device}: write cpu, auto, or a GPU such as cuda:0.")
-    if device == "cpu" or (device == "auto" and not Path("/dev/nvidiactl").exists()):
-        return "cpu"
-    import torch
-
-    index = int(device.partition(":")[2] or 0)
-    if index < torch.cuda.device_count():
-        return f"cuda:{index}"
-    if device == "auto":
-        return "cpu"
-    raise Refusal(f"--device {device}: PyTorch sees {torch.cuda.device_count()} GPUs on this machine.")
 
 
 def serve(
@@ -106,11 +91,11 @@ def clean(home: Home = None, as_json: Json = False, supervised: Supervised = Fal
     """Drop abandoned uploads, outputs over their budget, and blobs that nothing has named for a day."""
     settle_in(home)
     _exit_when_told(supervised)
+    from sequester.features.operations.cleanup import service as cleanup
     from sequester.infra.migrate import migrate
-    from sequester.upkeep import service as upkeep
 
     migrate()
-    cleaned = upkeep.clean()
+    cleaned = cleanup.clean()
     if as_json:
         print_json(cleaned._asdict())
 

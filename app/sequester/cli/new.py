@@ -2,17 +2,44 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
+from typer.core import TyperGroup
 
 from sequester.cli.output import say
 from sequester.errors import Refusal
 
-KITS = Path(__file__).parent / "kits"
-Folder = Annotated[Path, typer.Argument(help="The folder to write into.")]
+if TYPE_CHECKING:
+    from sequester.plugins.tasks import Kit
 
-app = typer.Typer(help="Write a challenge file or a starter kit.", no_args_is_help=True)
+KITS = Path(__file__).parent / "kits"
+
+
+class _WithKits(TyperGroup):
+    """Adds a command for each task's kits. They are looked up only under `new`, so that the others start quickly."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return [*super().list_commands(ctx), *_kits()]
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if (kit := _kits().get(cmd_name)) is None:
+            return super().get_command(ctx, cmd_name)
+        single, default = typer.Typer(add_completion=False, rich_markup_mode=None), Path(cmd_name)
+
+        @single.command(cmd_name, help=kit.help)
+        def write(folder: Annotated[Path, typer.Argument(help="The folder to write into.")] = default) -> None:
+            _write_kit(kit, folder)
+
+        return typer.main.get_command(single)
+
+
+app = typer.Typer(cls=_WithKits, no_args_is_help=True)
+
+
+@app.callback()
+def _group() -> None:
+    """Write a challenge file or a starter kit."""
 
 
 @app.command()
@@ -26,31 +53,18 @@ def challenge(
     say(f"Wrote {file}. Point its paths at your data, then check it with `sequester apply {file} --dry-run`.")
 
 
-@app.command()
-def enhancer(folder: Folder = Path("enhancer")) -> None:
-    """Write a working container that enhances images."""
-    _write_kit("enhancer", folder)
+def _kits() -> dict[str, "Kit"]:
+    from sequester.plugins.tasks import tasks
+
+    return {name: kit for task in tasks().values() for name, kit in task.kits.items()}
 
 
-@app.command()
-def detector(folder: Folder = Path("detector")) -> None:
-    """Write a working container that detects objects."""
-    _write_kit("detector", folder)
-
-
-@app.command()
-def charts(folder: Folder = Path("charts")) -> None:
-    """Draw degraded calibration charts, with their regions and a challenge that scores them."""
-    from sequester.cli.drawn_charts import chart_files
-
-    files = chart_files() | {"challenge.toml": (KITS / "charts.toml").read_bytes()}
-    _create({folder / name: content for name, content in files.items()})
-    say(f"Wrote {folder}. Next: sequester try {folder / 'challenge.toml'} charts/test baseline:unsharp")
-
-
-def _write_kit(kit: str, folder: Path) -> None:
-    _create({folder / file.name: file.read_bytes() for file in sorted((KITS / kit).iterdir()) if file.is_file()})
-    say(f"Wrote {folder}. Its README.md says how to build and submit it.")
+def _write_kit(kit: "Kit", folder: Path) -> None:
+    if isinstance(kit.files, Path):
+        _create({folder / file.name: file.read_bytes() for file in sorted(kit.files.iterdir()) if file.is_file()})
+    else:
+        _create({folder / name: content for name, content in kit.files().items()})
+    say(f"Wrote {folder}. {kit.next_step.format(folder=folder)}")
 
 
 def _create(contents: dict[Path, bytes]) -> None:

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from sequester.cli.login import connect
-from sequester.cli.orders import fulfilled
 from sequester.cli.output import Json, print_json, say
+from sequester.cli.waiting import fulfilled
 from sequester.errors import Refusal
 
 

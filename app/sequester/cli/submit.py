@@ -47,10 +47,9 @@ def unused(target: Path) -> Path:
     return target
 
 
-def passed(seconds: float, peak_memory: int | None, files: int | None, boxes: int | None) -> str:
+def passed(seconds: float, peak_memory: int | None, counts: dict[str, int]) -> str:
     memory = f"{peak_memory / 2**20:,.0f} MiB" if peak_memory else "not measured, as it ended too soon"
-    counts = {"Files written": files, "Boxes": boxes}
-    wrote = "".join(f" {what}: {count:,}." for what, count in counts.items() if count is not None)
+    wrote = "".join(f" {what.capitalize()}: {count:,}." for what, count in counts.items())
     return f"The sample run passed in {seconds:.1f} s.{wrote} Peak memory: {memory}."
 
 
@@ -194,7 +193,7 @@ def _report(submission: dict[str, Any], as_json: bool) -> None:
         raise Refusal(f"Submission {submission['id']} failed ({submission['failure']}). {submission['advice']}")
     if submission["status"] == "scored" and submission["sample_only"]:
         run = submission["runs"][-1]
-        say(passed(run["seconds"], run["peak_memory"], run["files"], run["boxes"]))
+        say(passed(run["seconds"], run["peak_memory"], run["wrote"]))
         if run["projected_seconds"]:
             say(f"At that pace, a full run would take up to {timedelta(seconds=math.ceil(run['projected_seconds']))}.")
     elif submission["status"] == "scored" and submission["cells"] is None:

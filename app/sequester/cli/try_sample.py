@@ -13,13 +13,13 @@ from sequester.cli.submit import passed, prepare_folder, split_command
 from sequester.client import Client, Place
 from sequester.client.api import challenge_path
 from sequester.containers.local import stored
+from sequester.datasets.image_files import decode, keep
 from sequester.errors import Refusal
-from sequester.formats.outputs import output_files
-from sequester.formats.pictures import decode, keep
+from sequester.plugins.outputs import OutputFacts
 from sequester.spec.base import suggest
 from sequester.spec.tracks import TrackSpec
-from sequester.store import Store
-from sequester.values import Detections, Item, Picture
+from sequester.storage.store import Store
+from sequester.values import Item, StoredImage
 
 try:
     from sequester_worker.sandbox.engine import find_engine
@@ -47,17 +47,17 @@ def try_sample(name: str, what: str, command: str | None, outputs: Path | None, 
                 host = Host(engine, folder / "work", device if ":" in device else "cuda:0")
                 result = run_container(container, items, pictures, classes=classes, track=track, host=host, store=store)
         if outputs and result.outputs is not None:
-            for file, content in output_files(result.outputs, len(items), store):
+            for file, content in track.output_kind().files(result.outputs, len(items), store):
                 (outputs / file).write_bytes(content)
     if result.log:
         say(result.log.rstrip())
-    boxes = len(result.outputs.item) if isinstance(result.outputs, Detections) else None
+    wrote = result.wrote(OutputFacts() if result.failure else track.output_kind().facts(result.outputs, pictures))
     if as_json:
-        keys = ("failure", "detail", "log", "seconds", "peak_memory", "files")
-        print_json({key: getattr(result, key) for key in keys} | {"boxes": boxes})
+        keys = ("failure", "detail", "log", "seconds", "peak_memory")
+        print_json({key: getattr(result, key) for key in keys} | {"wrote": wrote})
     if result.failure:
         raise Refusal(f"The run failed ({result.failure}). {result.detail}")
-    say(passed(result.seconds, result.peak_memory, result.files, boxes))
+    say(passed(result.seconds, result.peak_memory, wrote))
 
 
 def _track(client: Client, name: str) -> tuple[Place, TrackSpec, list[str]]:
@@ -72,7 +72,7 @@ def _track(client: Client, name: str) -> tuple[Place, TrackSpec, list[str]]:
     raise Refusal(f"{name!r} names no track of {slug}. Write CHALLENGE/TRACK. {suggest(wanted, challenge['tracks'])}")
 
 
-def _sample(client: Client, place: Place, store: Store) -> tuple[list[Item], list[Picture]]:
+def _sample(client: Client, place: Place, store: Store) -> tuple[list[Item], list[StoredImage]]:
     items, pictures = [], []
     with zipfile.ZipFile(io.BytesIO(client.request("GET", f"{place.path}/sample").content)) as archive:
         for at, path in enumerate(sorted(map(PurePosixPath, archive.namelist()), key=lambda path: int(path.stem))):

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 import typer
 
 from sequester.cli.login import connect
-from sequester.cli.orders import fulfilled
 from sequester.cli.output import Json, print_json, print_table, say
-from sequester.verification import ROUNDING
+from sequester.cli.waiting import fulfilled
+from sequester.features.submissions.verification import ROUNDING
 
 COLUMNS = ("judge", "collection", "metric", "stored", "recomputed", "difference", "tolerance", "method", "fault")
 NAMED = 20  # items whose outputs differ

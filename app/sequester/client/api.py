@@ -88,7 +88,7 @@ class Client(Connection):
 
     def send_predictions(self, challenge: str, path: Path, progress: Progress = quiet) -> str:
         """Sends a file, or a folder as a zip. Returns the upload's name."""
-        from sequester.formats import bundles
+        from sequester.datasets import bundles
 
         if not path.exists():
             raise Refusal(f"There is no file or folder {path}.")

@@ -11,14 +11,14 @@ from typing import Any, Generic, TypeVar, cast
 from sequester.client.api import Client, Json, challenge_path
 from sequester.client.connection import ServerRefusal
 from sequester.client.uploads import Progress, quiet
+from sequester.datasets.hub import pinned
+from sequester.datasets.pinning import hash_by_key, hashed, local_files, portable, source_key
 from sequester.errors import Problems, Refusal
-from sequester.formats.hub import pinned
-from sequester.pinning import hash_by_key, hashed, local_files, portable, source_key
 from sequester.spec import changes
 from sequester.spec.challenge import ChallengeSpec
 from sequester.spec.datasets import DatasetSpec
 from sequester.spec.judges import JudgeSpec
-from sequester.store import file_hash
+from sequester.storage.store import file_hash
 
 T = TypeVar("T")
 S = TypeVar("S", bound=DatasetSpec | JudgeSpec)

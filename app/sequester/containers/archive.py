@@ -11,7 +11,7 @@ from sequester.containers.image import LIMITS, Image, ImageLimits, too_large, ve
 from sequester.containers.manifests import SAVE, pick
 from sequester.containers.parts import Part, Unsent, hash_of
 from sequester.errors import Refusal
-from sequester.store import Store
+from sequester.storage.store import Store
 
 MAX_ENTRIES = 5000
 ROOM_FOR_MANIFESTS = 16 << 20

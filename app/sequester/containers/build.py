@@ -15,7 +15,7 @@ from sequester.containers import tars
 from sequester.containers.config import PLATFORM
 from sequester.containers.image import Image
 from sequester.containers.parts import Part
-from sequester.store import CHUNK, Store, file_hash
+from sequester.storage.store import CHUNK, Store, file_hash
 
 END = bytes(2 * tars.BLOCK)  # of an archive
 

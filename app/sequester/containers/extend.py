@@ -12,7 +12,7 @@ from sequester.containers.build import Folder, Link, Node, write_layer
 from sequester.containers.config import Config, parse_document
 from sequester.containers.parts import Part, Unsent
 from sequester.errors import Refusal
-from sequester.store import file_hash
+from sequester.storage.store import file_hash
 
 HOME = "/app"
 LEFT_OUT = (".git", "__pycache__")

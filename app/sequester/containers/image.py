@@ -10,7 +10,7 @@ from pydantic import ByteSize
 from sequester.containers import tars
 from sequester.containers.config import PLATFORM, read_config, wrong_platform
 from sequester.errors import Refusal, TooLarge
-from sequester.store import CHUNK
+from sequester.storage.store import CHUNK
 
 
 @dataclass(frozen=True)

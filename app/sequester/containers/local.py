@@ -9,7 +9,7 @@ from pathlib import Path
 from sequester.containers.archive import read_archive
 from sequester.containers.image import Image
 from sequester.errors import Refusal
-from sequester.store import Store
+from sequester.storage.store import Store
 
 
 def archive_of(what: str | Path, scratch: Path) -> Path:

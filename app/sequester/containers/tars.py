@@ -17,7 +17,7 @@ from pathlib import Path
 
 import zstandard
 
-from sequester.store import CHUNK
+from sequester.storage.store import CHUNK
 
 BLOCK = tarfile.BLOCKSIZE
 MAX_EXTENSIONS = 1 << 20
@@ -31,7 +31,7 @@ class Damaged(Exception):
 
 
 @dataclass(frozen=True)
-class Entry:
+class TarMember:
     info: tarfile.TarInfo
     extensions: bytes  # the blocks before the header that hold long names and attributes
     header: bytes
@@ -64,7 +64,7 @@ def is_tar(start: bytes) -> bool:
     return True
 
 
-def entries(stream: io.BufferedIOBase) -> Iterator[Entry]:
+def entries(stream: io.BufferedIOBase) -> Iterator[TarMember]:
     extensions = bytearray()
     overrides: dict[bytes, bytes] = {}
     while (header := stream.read(BLOCK)).strip(b"\0"):
@@ -77,7 +77,7 @@ def entries(stream: io.BufferedIOBase) -> Iterator[Entry]:
             overrides |= _overrides(info.type, data)
             continue
         _apply(overrides, info)
-        entry = Entry(info, bytes(extensions), header, _body(stream, info.size))
+        entry = TarMember(info, bytes(extensions), header, _body(stream, info.size))
         yield entry
         for _ in entry.body:
             pass

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 
 from sequester.infra.settings import settings
-from sequester.store import Store
+from sequester.storage.store import Store
 
 
 @cache

@@ -62,7 +62,7 @@ class Moment(TypeDecorator[datetime]):
         return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
 
 
-class Table(DeclarativeBase):
+class Base(DeclarativeBase):
     metadata = MetaData(
         naming_convention={
             "pk": "pk_%(table_name)s",
@@ -78,7 +78,7 @@ class Table(DeclarativeBase):
     }
 
 
-class Record(Table):
+class Record(Base):
     __abstract__ = True
 
     id: Mapped[int] = mapped_column(primary_key=True, sort_order=-2)
@@ -165,7 +165,7 @@ def lock(db: Session, row: Record) -> None:
     db.expire_all()
 
 
-def insert_new(db: Session, table: type[Table], rows: list[dict[str, Any]]) -> None:
+def insert_new(db: Session, table: type[Base], rows: list[dict[str, Any]]) -> None:
     """Inserts the rows that are not there yet."""
     if rows:
         insert = sqlite.insert if engine().name == "sqlite" else postgresql.insert

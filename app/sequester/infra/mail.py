@@ -40,7 +40,7 @@ def mail_settings() -> MailSettings:
     return MailSettings()
 
 
-class Letter(Record):
+class Email(Record):
     __tablename__ = "letters"
     __table_args__ = ({"sqlite_autoincrement": True},)  # a job may outlive its letter, and must not find another
 
@@ -55,8 +55,8 @@ def is_set_up() -> bool:
     return mail_settings().host is not None
 
 
-def post(db: Session, recipient: str, subject: str, text: str, link: str | None = None) -> Letter:
-    letter = Letter(recipient=recipient, subject=subject, text=text, link=link)
+def post(db: Session, recipient: str, subject: str, text: str, link: str | None = None) -> Email:
+    letter = Email(recipient=recipient, subject=subject, text=text, link=link)
     db.add(letter)
     db.flush()
     if is_set_up():
@@ -67,14 +67,14 @@ def post(db: Session, recipient: str, subject: str, text: str, link: str | None 
     return letter
 
 
-def give_up(db: Session, letter: Letter) -> None:
+def give_up(db: Session, letter: Email) -> None:
     if letter.link:
         letter.undelivered = True
     else:
         db.delete(letter)
 
 
-def send(letter: Letter) -> None:
+def send(letter: Email) -> None:
     message, sender = EmailMessage(), mail_settings().from_address
     message["From"], message["To"], message["Subject"] = sender, letter.recipient, letter.subject
     message["Date"], message["Auto-Submitted"] = formatdate(), "auto-generated"

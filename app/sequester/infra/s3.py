@@ -22,8 +22,8 @@ from obstore.exceptions import BaseError
 
 from sequester.errors import Outage, Refusal
 from sequester.infra.settings import Settings
-from sequester.locks import is_held, locked
-from sequester.store import CHUNK, HASH, Blob, Store
+from sequester.storage.locks import is_held, locked
+from sequester.storage.store import CHUNK, HASH, Blob, Store
 
 T = TypeVar("T")
 PART = 16 << 20  # S3 takes 10,000 parts

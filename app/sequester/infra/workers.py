@@ -7,11 +7,11 @@ from sqlalchemy import BigInteger, delete, select
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from sequester.infra import broker, jobs
-from sequester.infra.database import Table, clock
+from sequester.infra.database import Base, clock
 from sequester.infra.settings import settings
 
 
-class Worker(Table):
+class Worker(Base):
     __tablename__ = "workers"
 
     name: Mapped[str] = mapped_column(primary_key=True)

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from sequester.accounts.api import Admin
+from sequester.features.accounts.api import Admin
 from sequester.infra import workers
 from sequester.infra.http import Db
 

@@ -10,12 +10,12 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from sqlalchemy import select
 
+from sequester.features.leaderboards import anonymous
+from sequester.features.uploads import oci
 from sequester.infra import workers
 from sequester.infra.database import CONNECTIONS
 from sequester.infra.http import API, in_transaction
-from sequester.leaderboards import anonymous
-from sequester.registry import oci
-from sequester.server import errors, metrics, openapi, welcome
+from sequester.server import api, errors, metrics, openapi, welcome
 from sequester.server.guards import Guards
 from sequester_web import site
 
@@ -23,25 +23,20 @@ ROUTES = (
     "accounts.api",
     "challenges.api",
     "teams.api",
-    "registry.tus",
-    "registry.api",
-    "registry.bases",
-    "sources.api",
+    "uploads.tus",
+    "uploads.api",
+    "uploads.bases",
+    "challenges.sources.api",
     "submissions.api",
-    "submissions.images",
-    "submissions.samples",
     "leaderboards.api",
-    "commitments.api",
     "studies.api",
     "studies.rater_api",
-    "viewer.api",
-    "announcements.api",
-    "revisions.api",
+    "submissions.viewer.api",
+    "challenges.revisions.api",
     "reports.api",
-    "verification.api",
-    "drafts.api",
-    "oversight.api",
-    "server.api",
+    "submissions.verification.api",
+    "challenges.drafts.api",
+    "operations.dashboard.api",
 )
 WAKE_SECONDS = 1
 
@@ -63,7 +58,8 @@ def create_app(address: str = "") -> FastAPI:
     app.state.seats = asyncio.Semaphore(CONNECTIONS - 4)
     app.add_api_route("/healthz", _health, include_in_schema=False)
     for module in ROUTES:
-        app.include_router(import_module(f"sequester.{module}").router, prefix=API)
+        app.include_router(import_module(f"sequester.features.{module}").router, prefix=API)
+    app.include_router(api.router, prefix=API)
     app.include_router(oci.router)
     app.add_middleware(anonymous.Shortcut)
     metrics.install(app)

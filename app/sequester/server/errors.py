@@ -8,9 +8,9 @@ from fastapi.responses import JSONResponse
 from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 
-from sequester.errors import Refusal
+from sequester.errors import Outage, Refusal
+from sequester.features.uploads import tus
 from sequester.infra.http import API
-from sequester.registry import tus
 from sequester.spec.load import explain
 from sequester_web import site
 
@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 def install(app: FastAPI) -> None:
-    for kind in (Refusal, RequestValidationError, HTTPException, OperationalError, Exception):
+    for kind in (Refusal, Outage, RequestValidationError, HTTPException, OperationalError, Exception):
         app.add_exception_handler(kind, _respond)
 
 
@@ -37,7 +37,7 @@ async def _respond(request: Request, error: Exception) -> Response:
 
 def _describe(error: Exception) -> tuple[int, str]:
     match error:
-        case Refusal():
+        case Refusal() | Outage():
             return error.status, str(error)
         case RequestValidationError():
             return 422, "\n".join(explain({**each, "loc": each["loc"][1:]}) for each in error.errors()[:20])

@@ -6,7 +6,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from sequester.accounts import browser
+from sequester.features.accounts import browser
 
 MAX_BODY = 1 << 20
 # These count their own bytes. FastAPI's `max_body_size` is not used, as it refuses in plain text.

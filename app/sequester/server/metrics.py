@@ -16,12 +16,12 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from sequester.features.operations.cleanup.models import Orphan
+from sequester.features.submissions.models import Submission
 from sequester.infra import blobs, workers
 from sequester.infra.database import now, transaction
 from sequester.infra.jobs import Job, Queue
 from sequester.infra.settings import settings
-from sequester.submissions.models import Submission
-from sequester.upkeep.models import Orphan
 
 QUEUES = get_args(Queue)
 

@@ -1,8 +1,6 @@
 """Runs the API with its own workers and its regular clean-up, and restarts a worker that dies."""
 
-import ctypes
 import logging
-import platform
 import socket
 import subprocess
 import sys
@@ -15,20 +13,19 @@ from functools import partial
 import uvicorn
 from sqlalchemy.exc import SQLAlchemyError
 
-from sequester.accounts import browser
-from sequester.errors import Refusal
+from sequester.errors import Outage, Refusal
+from sequester.features.accounts import browser
+from sequester.features.operations.cleanup import service as cleanup
 from sequester.infra import blobs
 from sequester.infra.migrate import migrate
 from sequester.infra.settings import settings
 from sequester.server.app import create_app
-from sequester.upkeep import service as upkeep
 
 STOP_SECONDS = 30
 TIDY_SECONDS = 60
 # A request is lost if it meets the closing of an idle connection, so the other end must tire first. httpx does after
 # 5 seconds, as uvicorn would, nginx after 60 and Caddy after 120.
 IDLE_SECONDS = 130
-MALLOC = {-8: 1, -3: 1 << 20, -1: 4 << 20}  # glibc's M_ARENA_MAX, M_MMAP_THRESHOLD and M_TRIM_THRESHOLD
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +46,6 @@ def url_of(listener: socket.socket) -> str:
 
 def serve(listener: socket.socket, workers: Sequence[Sequence[str]]) -> None:
     """`workers` holds the arguments of `sequester worker` for each. Returns after SIGINT or SIGTERM."""
-    _return_freed_memory()
     migrate()
     app = create_app(url_of(listener))
     with _beside(_keep_clean, _keep_tidy, *(partial(_keep_working, arguments) for arguments in workers)):
@@ -58,13 +54,6 @@ def serve(listener: socket.socket, workers: Sequence[Sequence[str]]) -> None:
         )
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
-
-
-def _return_freed_memory() -> None:
-    """By default each thread keeps what its largest request needed, which at 40,000 images adds up to 85 MB."""
-    if platform.libc_ver()[0] == "glibc":
-        for parameter, value in MALLOC.items():
-            ctypes.CDLL(None).mallopt(parameter, value)
 
 
 @contextmanager
@@ -92,8 +81,8 @@ def _keep_working(arguments: Sequence[str], stopping: threading.Event) -> None:
 def _keep_clean(stopping: threading.Event) -> None:
     """On the API's machine, which has the uploads, and in another process, so that it slows no request."""
     try:
-        upkeep.enrol()
-    except (Refusal, SQLAlchemyError) as error:
+        cleanup.enrol()
+    except (Outage, SQLAlchemyError) as error:
         log.warning("Could not mark the store as in use, which the first clean-up will do: %s", error)
     while not stopping.wait(settings().clean_seconds):
         if status := _run(["clean"], stopping):

@@ -5,12 +5,12 @@ import logging
 from pydantic import ValidationError
 from sqlalchemy.orm import Session
 
-from sequester.accounts import links
-from sequester.accounts.settings import AccountSettings, account_settings
 from sequester.errors import Problems
+from sequester.features.accounts import links
+from sequester.features.accounts.settings import AccountSettings, account_settings
+from sequester.features.studies.turk import TurkSettings
+from sequester.features.uploads.limits import Limits
 from sequester.infra.mail import MailSettings
-from sequester.registry.limits import Limits
-from sequester.studies.turk import TurkSettings
 
 log = logging.getLogger(__name__)
 

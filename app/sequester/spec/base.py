@@ -2,10 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, model_validator
 
@@ -41,6 +41,17 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return f"Choose from: {', '.join(choices)}." if choices else "There is none to choose from."
 
 
+def one_of(known: Callable[[], Collection[str]]) -> AfterValidator:
+    """Allow only names that are in a registry. It is asked late, as the tasks that fill it import these tables."""
+
+    def check(name: str) -> str:
+        if name not in known():
+            raise ValueError(f"{name!r} is unknown. {suggest(name, known())}")
+        return name
+
+    return AfterValidator(check)
+
+
 class Spec(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -55,7 +66,26 @@ class Spec(BaseModel):
         return {**cls.defaults_for(table), **table} if isinstance(table, dict) else table
 
 
-class SourceSpec(Spec):
+class HashedSpec(Spec):
+    """A table that goes into stored keys and published commitments, so a released list of its fields never changes."""
+
+    hashed: ClassVar[str] = ""  # the fields of its first release
+    hashed_later: ClassVar[dict[str, Any]] = {}  # each with the value that it had before, at which it is left out
+    not_hashed: ClassVar[str] = ""  # these change no score and no rule
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        if unlisted := cls.model_fields.keys() - {*cls.hashed.split(), *cls.hashed_later, *cls.not_hashed.split()}:
+            raise TypeError(f"{cls.__name__} must say whether these are hashed: {', '.join(sorted(unlisted))}")
+
+    def hashed_fields(self, *, without: Collection[str] = (), nulls: bool = True) -> dict[str, Any]:
+        """Return the fields to hash, as JSON values. With no `nulls`, first fields that are not set are left out."""
+        first = self.model_dump(mode="json", include=set(self.hashed.split()) - {*without}, exclude_none=not nulls)
+        later = self.model_dump(mode="json", include=set(self.hashed_later))
+        return first | {key: value for key, value in later.items() if value != self.hashed_later[key]}
+
+
+class SourceSpec(HashedSpec):
     """A table that names files: a dataset or a judge. Each `Path` field is a file or folder that `apply` uploads."""
 
     def paths(self) -> dict[str, Path]:

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator
 from typing import Any, Literal, Self
 
 from sequester.errors import NotFound, Refusal
+from sequester.plugins.metrics import metric_named
+from sequester.plugins.tasks import Task, built_in_judges, task_of_outputs, tasks
 from sequester.spec import baselines
 from sequester.spec.base import Slug, Spec, Text, Title, suggest
-from sequester.spec.datasets import DatasetSpec
-from sequester.spec.judges import JudgeSpec
-from sequester.spec.metrics import BUILT_IN_JUDGES, CHARTS, Task, task_of
+from sequester.spec.datasets import AnyDataset, DatasetSpec
+from sequester.spec.judges import AnyJudge, JudgeSpec
 from sequester.spec.tracks import PhaseSpec, TrackSpec
 
 
@@ -19,8 +20,8 @@ class ChallengeSpec(Spec):
     rules: Text = ""
     terms: Text = ""  # accepted before released data is downloaded
     registration: Literal["approval", "open", "closed"] = "approval"
-    datasets: dict[Slug, DatasetSpec] = {}
-    judges: dict[Slug, JudgeSpec] = {}
+    datasets: dict[Slug, AnyDataset] = {}
+    judges: dict[Slug, AnyJudge] = {}
     tracks: dict[Slug, TrackSpec] = {}
 
     def sources(self) -> dict[str, DatasetSpec | JudgeSpec]:
@@ -47,7 +48,7 @@ class ChallengeSpec(Spec):
     def problems(self) -> list[str]:
         found = [
             f"judges.{name}: that name is taken by the built-in judge."
-            for name in BUILT_IN_JUDGES
+            for name in built_in_judges()
             if name in self.judges
         ]
         for name, track in self.tracks.items():
@@ -56,15 +57,15 @@ class ChallengeSpec(Spec):
 
 
 def _track_problems(spec: ChallengeSpec, track: TrackSpec) -> Iterator[str]:
-    tasks: dict[str, Task] = {}
+    used: dict[str, Task] = {}  # by metric
     for metric in track.all_metrics:
         try:
-            tasks[metric] = task_of(metric)
+            used[metric] = tasks()[metric_named(metric).task]
         except Refusal as refusal:
             yield f"metrics: {refusal}"
-    yield from _judge_problems(spec, track, tasks)
+    yield from _judge_problems(spec, track, used)
     yield from baseline_problems(track)
-    if "reference" in tasks.values() and track.max_scale != 1:
+    if any(task.full_reference for task in used.values()) and track.max_scale != 1:
         yield "max_scale: outputs are compared with the reference pixel by pixel. Set max_scale = 1."
     if track.sample and track.sample not in spec.datasets:
         yield f"sample: there is no dataset {track.sample!r}. {suggest(track.sample, spec.datasets)}"
@@ -72,8 +73,7 @@ def _track_problems(spec: ChallengeSpec, track: TrackSpec) -> Iterator[str]:
         yield f"sample: teams read the logs of sample runs, but {track.sample!r} is secret. Name a released dataset."
     if not track.phases:
         yield "phases: a track needs at least one, such as [tracks.NAME.phases.test] with a dataset."
-    # Charts that are only reported may be absent, as from a dry run's data.
-    needed = {metric: task for metric, task in tasks.items() if task != CHARTS or metric in track.metrics}
+    needed = {metric: task for metric, task in used.items() if metric in track.metrics or not task.truth_may_lack}
     for name, phase in track.phases.items():
         others = [other for other in track.phases if other != name]
         if phase.requires and phase.requires not in others:
@@ -89,34 +89,34 @@ def _split_problems(spec: ChallengeSpec, phase: PhaseSpec) -> Iterator[str]:
         yield f"teams can download the truth of {phase.dataset!r}, so no part of it is private. Release less of it."
 
 
-def _judge_problems(spec: ChallengeSpec, track: TrackSpec, tasks: dict[str, Task]) -> Iterator[str]:
-    used = ("judges", "analysis_judges", "secret_judges") if track.outputs == "images" else ("baseline_judges",)
+def _judge_problems(spec: ChallengeSpec, track: TrackSpec, used: dict[str, Task]) -> Iterator[str]:
+    keys = ("judges", "analysis_judges", "secret_judges") if track.judged else ("baseline_judges",)
     for key in ("judges", "analysis_judges", "secret_judges", "baseline_judges"):
         for name in getattr(track, key):
-            if key not in used:
-                yield f"{key}: containers on this track write {track.outputs}. Move {name!r} to {used[0]}."
+            if key not in keys:
+                yield f"{key}: containers on this track write {track.outputs}. Move {name!r} to {keys[0]}."
             elif name not in spec.judges:
                 yield f"{key}: there is no judge {name!r}. {suggest(name, spec.judges)}"
-            elif tasks and spec.judges[name].task not in tasks.values():
+            elif used and spec.judges[name].task not in [task.name for task in used.values()]:
                 yield f"{key}: {name!r} is a {spec.judges[name].task} model, which none of the metrics can use."
     if len(set(track.model_judges)) < len(track.model_judges):
-        yield f"{used[0]}: a judge is named twice."
-    for metric, task in tasks.items():
+        yield f"{keys[0]}: a judge is named twice."
+    for metric, task in used.items():
         names = track.judges if metric in track.metrics else track.model_judges
-        if track.outputs == "boxes" and task != "detection":
-            yield f"metrics: {metric} cannot be computed from boxes."
-        elif track.outputs == "images" and task not in BUILT_IN_JUDGES and _none_does(spec, names, task):
-            yield f'judges: {metric} needs a {task} model. Add a [judges.NAME] table and judges = ["NAME"].'
+        if task is not task_of_outputs(track.outputs) and not (track.judged and task.examine):
+            yield f"metrics: {metric} cannot be computed from {track.outputs}."
+        elif track.judged and not task.judge and _none_does(spec, names, task):
+            yield f'judges: {metric} needs a {task.name} model. Add a [judges.NAME] table and judges = ["NAME"].'
             return
 
 
 def _none_does(spec: ChallengeSpec, judges: list[str], task: Task) -> bool:
-    return all(name in spec.judges and spec.judges[name].task != task for name in judges)
+    return all(name in spec.judges and spec.judges[name].task != task.name for name in judges)
 
 
 def baseline_problems(track: TrackSpec) -> Iterator[str]:
     if track.baselines and not track.all_baselines:
-        yield "baselines: they write images, so this track needs baseline_judges to turn those into boxes."
+        yield f"baselines: they write images, so this track needs baseline_judges to turn those into {track.outputs}."
     for name in track.baselines:
         try:
             baselines.steps(name)
@@ -129,18 +129,10 @@ def baseline_problems(track: TrackSpec) -> Iterator[str]:
             yield f"baselines: {name} works on sequences. Set sequences = true, or leave it out."
 
 
-def _dataset_problems(spec: ChallengeSpec, name: str, tasks: dict[str, Task]) -> Iterator[str]:
+def _dataset_problems(spec: ChallengeSpec, name: str, needed: dict[str, Task]) -> Iterator[str]:
     if name not in spec.datasets:
         yield f"there is no dataset {name!r}. {suggest(name, spec.datasets)}"
         return
-    dataset = spec.datasets[name]
-    needs = {
-        "detection": (dataset.has_boxes, "boxes (format voc, coco, yolo, boxes or darkface)"),
-        "classification": (dataset.has_objects, "classified objects (format vatic or classes)"),
-        "reference": (dataset.reference is not None, "clean images (the key reference)"),
-        "charts": (dataset.charts is not None, "calibration charts (the key charts)"),
-    }
-    for task, metric in {task: metric for metric, task in tasks.items()}.items():
-        present, what = needs.get(task, (True, ""))
-        if not present:
-            yield f"{metric} needs {what}, which {name!r} does not have."
+    for metric, task in {task.name: (metric, task) for metric, task in needed.items()}.values():
+        if not task.has_truth_in(spec.datasets[name]):
+            yield f"{metric} needs {task.needs}, which {name!r} does not have."

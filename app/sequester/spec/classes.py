@@ -1,4 +1,4 @@
-"""The one list of classes of a track whose entries write boxes. A class's number is its place there, from 1."""
+"""The one list of classes of a track whose entries name classes. A class's number is its place there."""
 
 from collections.abc import Mapping, Sequence
 from itertools import chain
@@ -18,16 +18,16 @@ def track_classes(
     datasets = {phase.dataset: spec.datasets[phase.dataset] for phase in track.phases.values()}
     stated = [classes[name] for name, table in datasets.items() if table.class_names]
     released_first = sorted(datasets, key=lambda name: datasets[name].release != "everything")
-    numbered = [classes[name] for name in released_first if datasets[name].numbers_its_classes]
+    numbered = [classes[name] for name in released_first if datasets[name].reader.numbers_its_classes]
     spellings: dict[str, str] = {}
     for name in chain(*stated, in_use, *numbered, sorted(chain.from_iterable(classes[name] for name in datasets))):
         spellings.setdefault(name.casefold(), name)
     return list(spellings.values())
 
 
-def renumbered(before: Sequence[str], after: Sequence[str]) -> str | None:
+def renumbered(before: Sequence[str], after: Sequence[str], track: TrackSpec) -> str | None:
     """Describe the first number that stands for another class in `after`, if there is one."""
-    for number, (old, new) in enumerate(zip(before, after, strict=False), 1):
+    for number, (old, new) in enumerate(zip(before, after, strict=False), track.output_kind().first_class or 0):
         if old.casefold() != new.casefold():
             return f"class {number} is {new!r}, not {old!r}"
     return None

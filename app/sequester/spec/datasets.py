@@ -1,11 +1,13 @@
 """The [datasets.NAME] tables."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from sequester.spec.base import SourceSpec
+from pydantic import BeforeValidator, SerializeAsAny
 
-Format = Literal["voc", "coco", "yolo", "boxes", "darkface", "vatic", "classes", "images"]
+from sequester.plugins.tasks import Format, formats
+from sequester.spec.base import SourceSpec, one_of
+
 Release = Literal["nothing", "images", "everything"]
 Level = Literal["collection", "group", "sequence", "other"]
 Unlabelled = Literal["empty", "skip"]
@@ -13,7 +15,12 @@ Drawn = Literal["upright", "stored"]
 
 
 class DatasetSpec(SourceSpec):
-    format: Format
+    hashed = (
+        "format images truth class_names superclasses reference charts folders table unlabelled boxes_drawn release"
+    )
+    not_hashed = "allow_overlap"
+
+    format: Annotated[str, one_of(formats)]
     images: Path
     truth: Path | None = None
     class_names: Path | None = None
@@ -28,13 +35,18 @@ class DatasetSpec(SourceSpec):
     allow_overlap: bool = False  # it is a public test set, so other datasets and phases may give parts of it away
 
     @property
-    def has_boxes(self) -> bool:
-        return self.format in ("voc", "coco", "yolo", "boxes", "darkface")
+    def reader(self) -> Format:
+        return formats()[self.format]
 
-    @property
-    def numbers_its_classes(self) -> bool:
-        return self.format in ("coco", "yolo")
 
-    @property
-    def has_objects(self) -> bool:
-        return self.format in ("vatic", "classes")
+def dataset_class(table: Any) -> type[DatasetSpec]:
+    """Return the class for a table that may not be valid yet. A format can add keys of its own."""
+    reader = formats().get(str(table.get("format"))) if isinstance(table, dict) else None
+    return (reader and reader.table) or DatasetSpec
+
+
+def parse_dataset(table: Any) -> DatasetSpec:
+    return dataset_class(table).model_validate(table)
+
+
+AnyDataset = Annotated[SerializeAsAny[DatasetSpec], BeforeValidator(parse_dataset, dict[str, Any])]

@@ -1,14 +1,13 @@
-"""The [judges.NAME] tables."""
+"""The [judges.NAME] tables. Each task has its own class for each kind of model that it can use."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
 
-from pydantic import Field, JsonValue, model_validator
+from pydantic import BeforeValidator, Field, JsonValue, SerializeAsAny, model_validator
 
-from sequester.spec.base import SourceSpec
+from sequester.plugins.tasks import tasks
+from sequester.spec.base import SourceSpec, one_of, suggest
 
-Task: TypeAlias = Literal["detection", "classification"]
 Share = Annotated[float, Field(ge=0, le=1, strict=True)]
 Side = Annotated[int, Field(ge=32, le=4096, strict=True)]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
@@ -16,46 +15,51 @@ Level = Annotated[float, Field(ge=0, le=255)]
 Spread = Annotated[float, Field(gt=0, le=256)]
 Resize: TypeAlias = Literal["stretch", "letterbox"]
 
-# What Ultralytics validates with, by `output`: val.py of YOLOv5, and `yolo val` from YOLOv8 on.
-ULTRALYTICS: dict[str, dict[str, Any]] = {
-    "yolov5": {"resize": "letterbox", "nms_iou": 0.6, "min_score": 0.001, "max_detections": 300},
-    "yolov8": {"resize": "letterbox", "nms_iou": 0.7, "min_score": 0.001, "max_detections": 300},
-}
 
+class JudgeSpec(SourceSpec):
+    hashed = "kind aliases"
+    not_hashed = "task"  # a class whose tables must name their task lists it in `hashed`
+    loader: ClassVar[str]  # the module whose `load(spec, runtime)` gives its `Model`. Only workers import it
+    only_on_cpu: ClassVar[bool] = False
 
-class _Judge(SourceSpec):
+    kind: str
+    task: str
     aliases: dict[Name, Name] = Field(default_factory=dict)  # the judge's name for a class -> the dataset's
 
-
-class _Boxes(_Judge):
-    min_score: Share = 0.005
-    max_detections: Annotated[int, Field(ge=1, le=10_000, strict=True)] = 1000
-
-
-class _Detector(_Boxes):
     @property
-    def task(self) -> Task:
-        return "detection"
+    def earlier_defaults(self) -> dict[str, Any]:
+        """The defaults of format version 1 that have been corrected. Stored judges and commitments still hold them."""
+        return {}
+
+    @property
+    def at_earlier_default(self) -> dict[str, Any]:
+        return {key: value for key, value in self.earlier_defaults.items() if getattr(self, key) == value}
+
+    def with_todays_defaults(self) -> Self:
+        return self.model_validate(self.model_dump(exclude=set(self.at_earlier_default)))
 
 
-class DarknetSpec(_Detector):
-    kind: Literal["darknet"]
-    config: Path
-    weights: Path
-    class_names: Path
-    input_size: Side | None = None
-    resize: Resize | None = None  # None follows `letter_box` in the .cfg
-    nms_iou: Share = 0.45
-    yolo_floor: Share = 0.0  # Darknet has none. OpenCV 4's reader drops a [yolo] layer's scores up to 0.2
+class HubSpec(JudgeSpec):
+    """A model whose files may come from the Hugging Face hub."""
 
+    hashed = f"{JudgeSpec.hashed} model revision config weights"
 
-class TransformersSpec(_Detector):
-    kind: Literal["transformers"]
     model: Name | None = None
     revision: Name | None = None
     config: Path | None = None
-    preprocessor: Path | None = None
     weights: Path | None = None
+
+    @property
+    def repository(self) -> str | None:
+        """Where to fetch the files that the table does not name."""
+        return self.model
+
+
+class TransformersSpec(HubSpec):
+    hashed = f"{HubSpec.hashed} preprocessor input_size"
+
+    kind: Literal["transformers"]
+    preprocessor: Path | None = None
     input_size: Side | None = None
 
     @model_validator(mode="after")
@@ -68,57 +72,13 @@ class TransformersSpec(_Detector):
         return self
 
 
-class TorchvisionSpec(_Detector):
-    kind: Literal["torchvision"]
-    model: Literal[
-        "fasterrcnn_resnet50_fpn",
-        "fasterrcnn_resnet50_fpn_v2",
-        "fasterrcnn_mobilenet_v3_large_fpn",
-        "fasterrcnn_mobilenet_v3_large_320_fpn",
-        "maskrcnn_resnet50_fpn",
-        "maskrcnn_resnet50_fpn_v2",
-        "retinanet_resnet50_fpn",
-        "retinanet_resnet50_fpn_v2",
-        "ssd300_vgg16",
-        "ssdlite320_mobilenet_v3_large",
-    ]
-    weights: Path
-    class_names: Path | None = None
-    input_size: Side | None = None
-    nms_iou: Share | None = None
-
-    @model_validator(mode="after")
-    def _size_can_change(self) -> Self:
-        if self.input_size and self.model.startswith("ssd"):
-            raise ValueError(f"{self.model} works at one size only. Remove `input_size`")
-        return self
-
-
-class YunetSpec(_Detector):
-    kind: Literal["yunet"]
-    weights: Path
-    input_size: Annotated[Side, Field(multiple_of=32)] = 640
-    min_score: Share = 0.3
-    nms_iou: Share = 0.45
-
-
-class TimmSpec(_Judge):
-    kind: Literal["timm"]
-    model: Name
-    revision: Name | None = None
-    config: Path | None = None
-    weights: Path | None = None
-
-    @property
-    def task(self) -> Task:
-        return "classification"
-
-
-class OnnxSpec(_Boxes):
+class OnnxSpec(JudgeSpec):
     """An ONNX file does not say what its input means, and a guess would give wrong scores silently."""
 
+    hashed = f"{JudgeSpec.hashed} task weights channels pixel_max mean std layout input_size"
+    only_on_cpu = True
+
     kind: Literal["onnx"]
-    task: Task
     weights: Path
     channels: Literal["rgb", "bgr"]
     pixel_max: Literal[1, 255]
@@ -126,24 +86,6 @@ class OnnxSpec(_Boxes):
     std: tuple[Spread, Spread, Spread] = (1, 1, 1)
     layout: Literal["nchw", "nhwc"] = "nchw"
     input_size: Side | tuple[Side, Side] | None = None
-    resize: Resize = "stretch"
-    output: Literal["rows", "boxes-scores-labels", "yolov5", "yolov8"] | None = None
-    class_names: Path | None = None
-    nms_iou: Share = 0.45
-
-    @classmethod
-    def defaults_for(cls, table: Mapping[str, Any]) -> Mapping[str, Any]:
-        return ULTRALYTICS.get(str(table.get("output")), {})
-
-    @model_validator(mode="after")
-    def _fits_its_task(self) -> Self:
-        if self.task == "detection" and not (self.output and self.class_names):
-            raise ValueError(
-                'A detector needs `class_names` and `output` ("rows", "boxes-scores-labels", "yolov5" or "yolov8")'
-            )
-        if self.task == "classification" and (self.output or self.class_names or self.resize != "stretch"):
-            raise ValueError("`output`, `class_names` and `resize` are for detectors. Remove them from a classifier")
-        return self
 
     @model_validator(mode="after")
     def _units_agree(self) -> Self:
@@ -157,17 +99,41 @@ class OnnxSpec(_Boxes):
         return self
 
 
-class PluginSpec(_Judge):
+class PluginSpec(JudgeSpec):
+    hashed = f"{JudgeSpec.hashed} plugin task config weights class_names options"
+    loader = "sequester_worker.judges.plugin"
+
     kind: Literal["plugin"]
     plugin: Name
-    task: Task
+    task: Annotated[str, one_of(lambda: [name for name, task in tasks().items() if task.models])]
     config: Path | None = None
     weights: Path | None = None
     class_names: Path | None = None
     options: dict[str, JsonValue] = Field(default_factory=dict)
 
 
-JudgeSpec: TypeAlias = Annotated[
-    DarknetSpec | TransformersSpec | TorchvisionSpec | YunetSpec | TimmSpec | OnnxSpec | PluginSpec,
-    Field(discriminator="kind"),
-]
+def judge_kinds() -> list[str]:
+    return [*dict.fromkeys(kind for task in tasks().values() for kind in task.models), "plugin"]
+
+
+def judge_class(table: Any) -> type[JudgeSpec]:
+    """Return the class for a table that may not be valid yet, by its `kind` and its `task`."""
+    if not isinstance(table, dict) or "kind" not in table:
+        raise ValueError("the key 'kind' is required")
+    if (kind := str(table["kind"])) == "plugin":
+        return PluginSpec
+    by_task = {name: task.models[kind] for name, task in tasks().items() if kind in task.models}
+    if not by_task:
+        raise ValueError(f"there is no kind {kind!r}. {suggest(kind, judge_kinds())}")
+    if "task" not in table:
+        return min(by_task.values(), key=lambda each: each.model_fields["task"].is_required())
+    if (task := str(table["task"])) not in by_task:
+        raise ValueError(f"the kind {kind!r} cannot do the task {task!r}. {suggest(task, by_task)}")
+    return by_task[task]
+
+
+def parse_judge(table: Any) -> JudgeSpec:
+    return table if isinstance(table, JudgeSpec) else judge_class(table).model_validate(table)
+
+
+AnyJudge = Annotated[SerializeAsAny[JudgeSpec], BeforeValidator(parse_judge, dict[str, Any])]

@@ -5,14 +5,16 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from sequester.errors import Problems, Refusal
-from sequester.spec.base import suggest
+from sequester.spec.base import Spec, suggest
 from sequester.spec.challenge import ChallengeSpec
-from sequester.spec.earlier_defaults import earlier_defaults
+from sequester.spec.datasets import dataset_class
+from sequester.spec.judges import judge_class
+from sequester.spec.tracks import PhaseSpec, TrackSpec
 
 
 def load_challenge(path: Path, *, as_version_1: bool = False) -> ChallengeSpec:
@@ -30,7 +32,7 @@ def load_challenge(path: Path, *, as_version_1: bool = False) -> ChallengeSpec:
 
     spec = parse_challenge(table)
     if as_version_1:
-        judges = {name: earlier_defaults(judge) | judge for name, judge in table.get("judges", {}).items()}
+        judges = {name: judge.earlier_defaults | table["judges"][name] for name, judge in spec.judges.items()}
         spec = parse_challenge(table | {"judges": judges})
     return spec.with_sources(lambda source: source.with_paths(absolute))
 
@@ -49,19 +51,20 @@ def parse_challenge(table: Mapping[str, Any]) -> ChallengeSpec:
     try:
         spec = ChallengeSpec.model_validate(table)
     except ValidationError as error:
-        raise Problems([explain(detail, ChallengeSpec) for detail in error.errors()]) from error
+        raise Problems([explain(detail, table) for detail in error.errors()]) from error
     if problems := spec.problems():
         raise Problems(problems)
     return spec
 
 
-def explain(detail: Mapping[str, Any], root: type[BaseModel] | None = None) -> str:
+def explain(detail: Mapping[str, Any], challenge: Mapping[str, Any] | None = None) -> str:
     """One of pydantic's errors as `key.path: what to do`."""
-    keys, table = _locate(detail["loc"], root)
+    keys = [str(step) for step in detail["loc"] if step != "[key]"]
     value, context = detail.get("input"), detail.get("ctx", {})
     match detail["type"]:
         case "extra_forbidden":
-            advice = f"unknown key. {suggest(keys[-1], table.model_fields) if table else ''}".strip()
+            known = _class_at(keys[:-1], challenge).model_fields if challenge else None
+            advice = f"unknown key. {suggest(keys[-1], known) if known else ''}".strip()
         case "missing":
             advice = "this key is required."
         case "union_tag_not_found":
@@ -86,25 +89,12 @@ def _quoted(text: str) -> list[str]:
     return text.split("'")[1::2]
 
 
-def _locate(location: tuple[str | int, ...], root: Any) -> tuple[list[str], type[BaseModel] | None]:
-    """The keys as the file spells them, without the tags that pydantic adds, and the table that holds the last."""
-    keys: list[str] = []
-    tables, table, named = _tables(root), None, False
-    for step in location:
-        if len(tables) > 1 and not named:
-            tables = [each for each in tables if step in get_args(each.model_fields["kind"].annotation)]
-        elif step != "[key]":
-            keys.append(str(step))
-            if named:
-                named = False
-            elif tables:
-                table = tables[0]
-                annotation = getattr(table.model_fields.get(str(step)), "annotation", None)
-                tables, named = _tables(annotation), getattr(annotation, "__origin__", None) is dict
-    return keys, table
-
-
-def _tables(annotation: Any) -> list[type[BaseModel]]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        return [annotation]
-    return [table for argument in get_args(annotation) for table in _tables(argument)]
+def _class_at(keys: list[str], challenge: Mapping[str, Any]) -> type[Spec]:
+    match keys:
+        case ["datasets", name]:
+            return dataset_class(challenge["datasets"][name])
+        case ["judges", name]:
+            return judge_class(challenge["judges"][name])
+        case ["tracks", _, *phase]:
+            return PhaseSpec if phase else TrackSpec
+    return ChallengeSpec

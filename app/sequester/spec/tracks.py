@@ -1,20 +1,24 @@
 """The [tracks.NAME] tables and their phases."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import ByteSize, Field, model_validator
 
-from sequester.spec.base import Slug, Spec, Title, suggest
+from sequester.plugins.metrics import metric_named
+from sequester.plugins.outputs import JUDGED, OutputKind, output_kinds
+from sequester.plugins.tasks import Task, built_in_judges, protocols, task_of_outputs, tasks
+from sequester.spec.base import HashedSpec, Slug, Title, one_of, suggest
 from sequester.spec.baselines import IDENTITY
-from sequester.spec.metrics import BUILT_IN_JUDGES, RATING, UNWEIGHTED_RATING, task_of
-from sequester.spec.protocols import PROTOCOLS
+from sequester.spec.judges import JudgeSpec
 from sequester.spec.units import Bytes, Moment, Seconds
 
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
 
 
-class PhaseSpec(Spec):
+class PhaseSpec(HashedSpec):
+    hashed = "dataset opens closes results private_share requires submissions_per_day submissions_total max_failures"
+
     dataset: str
     opens: Moment | None = None
     closes: Moment | None = None
@@ -32,10 +36,17 @@ class PhaseSpec(Spec):
         return self
 
 
-class TrackSpec(Spec):
+class TrackSpec(HashedSpec):
+    hashed = (
+        "protocol outputs sequences sample judges analysis_judges secret_judges metrics analysis_metrics min_crop "
+        "baselines baseline_judges rule must_beat_baseline points_per decimals max_algorithms time_limit memory cpus "
+        "gpu max_scale max_detections max_output"
+    )
+    not_hashed = "title phases"
+
     protocol: str
     title: Title | None = None
-    outputs: Literal["images", "boxes"]
+    outputs: Annotated[str, one_of(output_kinds)]
     sequences: bool = False
     sample: str | None = None
 
@@ -65,15 +76,38 @@ class TrackSpec(Spec):
     phases: dict[Slug, PhaseSpec] = {}
 
     @property
+    def judged(self) -> bool:
+        """Whether judges look at the entries' outputs. Otherwise those are the results, and are passed on unchanged."""
+        return task_of_outputs(self.outputs) is None
+
+    @property
+    def names_classes(self) -> bool:
+        """Whether entries name classes, so that teams must be given the list."""
+        return self.output_kind().first_class is not None
+
+    def output_kind(self, built_in: bool = False) -> OutputKind:
+        """Return what an entry writes, or a built-in baseline."""
+        return output_kinds()[JUDGED if built_in else self.outputs]
+
+    def judges_of(self, built_in: bool = False) -> list[str | None]:
+        """Return the judges of an entry, or of a built-in baseline. None is the one that passes results on."""
+        return [*self.all_judges] if built_in or self.judged else [None]
+
+    def task_of(self, judge: str | None, models: Mapping[str, JudgeSpec]) -> Task:
+        if judge is not None and judge in models:
+            return tasks()[models[judge].task]
+        return built_in_judges().get(judge or "") or cast(Task, task_of_outputs(self.outputs))
+
+    @property
     def all_metrics(self) -> list[str]:
+        beside = {metric.name: metric.beside for task in tasks().values() for metric in task.metrics}
         named = self.metrics + self.analysis_metrics
-        beside = {RATING: [RATING, UNWEIGHTED_RATING]}
-        return list(dict.fromkeys(each for metric in named for each in beside.get(metric, [metric])))
+        return list(dict.fromkeys(each for metric in named for each in (metric, *beside.get(metric, ()))))
 
     @property
     def model_judges(self) -> list[str]:
-        """The models that look at images: every entry's on an enhancer track, the baselines' on a detector track."""
-        return self.judges + self.unranked_judges if self.outputs == "images" else self.baseline_judges
+        """The models that look at images: every entry's on a judged track, and otherwise only the baselines'."""
+        return self.judges + self.unranked_judges if self.judged else self.baseline_judges
 
     @property
     def unranked_judges(self) -> list[str]:
@@ -86,15 +120,19 @@ class TrackSpec(Spec):
 
     @property
     def all_judges(self) -> list[str]:
-        return self.model_judges + [judge for judge in BUILT_IN_JUDGES if self.metrics_for(judge)]
+        built_in = (tasks()[metric_named(metric).task].judge for metric in self.all_metrics)
+        return self.model_judges + list(dict.fromkeys(filter(None, built_in)))
+
+    @property
+    def rated(self) -> bool:
+        return any(tasks()[metric_named(metric).task].by_people for metric in self.all_metrics)
 
     def metrics_for(self, task: str) -> list[str]:
-        return [metric for metric in self.all_metrics if task_of(metric) == task]
+        return [metric for metric in self.all_metrics if metric_named(metric).task == task]
 
     @property
     def all_baselines(self) -> list[str]:
-        judged = self.outputs == "images" or self.baseline_judges
-        return list(dict.fromkeys([IDENTITY, *self.baselines])) if judged else []
+        return list(dict.fromkeys([IDENTITY, *self.baselines])) if self.judged or self.baseline_judges else []
 
     @property
     def checked_limits(self) -> dict[str, Any]:
@@ -106,11 +144,11 @@ class TrackSpec(Spec):
         """The built-in baselines without which no point can be given."""
         if self.rule != "points" or not self.must_beat_baseline:
             return []
-        return [IDENTITY] if self.outputs == "images" else self.all_baselines
+        return [IDENTITY] if self.judged else self.all_baselines
 
     @classmethod
     def defaults_for(cls, table: Mapping[str, Any]) -> Mapping[str, Any]:
-        return PROTOCOLS.get(str(table.get("protocol")), {})
+        return protocols().get(str(table.get("protocol")), {})
 
     @model_validator(mode="before")
     @classmethod
@@ -118,7 +156,7 @@ class TrackSpec(Spec):
         if not isinstance(table, dict):
             return table
         protocol = table.get("protocol")
-        if not isinstance(protocol, str) or protocol not in PROTOCOLS:
+        if not isinstance(protocol, str) or protocol not in protocols():
             found = "is missing" if protocol is None else f"{protocol!r} is unknown"
-            raise ValueError(f"protocol {found}. {suggest(str(protocol), PROTOCOLS)}")
+            raise ValueError(f"protocol {found}. {suggest(str(protocol), protocols())}")
         return table

@@ -1,11 +1,12 @@
-"""The version of each method. Raise one with any change that can move a result, and it is computed again.
+"""The version of each method but the metrics, which have their own.
 
-A plan records the versions that it was made under. One that it does not name is 1.
+Raise one with any change that can move a result, and it is computed again. A plan records the versions that it was made
+under. One that it does not name is 1.
 """
 
 from collections.abc import Collection, Mapping
 
-from sequester.spec.metrics import is_built_in, operator_metric
+from sequester.plugins.metrics import metric_named
 from sequester.spec.tracks import TrackSpec
 
 READERS = 2  # of datasets. What is stored stays as it was read, and the next revision reads it again
@@ -14,38 +15,17 @@ METHODS = {
     "intervals": 2,
     "ranking": 2,  # the rules, the rank ranges, and which entries stand on a board
 }
-METRICS = {
-    "map": 1,
-    "coco-ap": 1,
-    "lrap": 1,
-    "m1": 1,
-    "m2": 1,
-    "psnr": 1,
-    "ssim": 1,
-    "rating": 1,
-    "unweighted-rating": 1,
-    "contrast": 1,
-    "resolution": 1,
-    "delta-e": 1,
-}
 MOVE_NO_VALUE = ("intervals", "ranking")
 
 
 def of_track(track: TrackSpec) -> dict[str, int]:
     """Return today's version of each method that the track uses."""
     methods = {name: version for name, version in METHODS.items() if name != "judges" or track.model_judges}
-    return methods | {name_of(metric): _of_metric(metric) for metric in track.all_metrics}
+    return methods | {name_of(metric): metric_named(metric).version for metric in track.all_metrics}
 
 
 def name_of(metric: str) -> str:
     return f"metric {metric}"
-
-
-def _of_metric(metric: str) -> int:
-    if is_built_in(metric):
-        return METRICS[metric.partition("@")[0]]
-    version: int = getattr(operator_metric(metric), "version", 1)
-    return version
 
 
 def newer(versions: Mapping[str, int], than: Mapping[str, int]) -> list[str]:

@@ -5,7 +5,9 @@ import { showError } from "./forms.js";
 const FRAME_MILLISECONDS = 100;
 const LAYERS = {
   compare: ["input", "output"], input: ["input"], output: ["output"], difference: ["input", "output"], reference: ["reference"],
+  result: ["input", "result"], truth: ["input", "truth"], errors: ["input", "errors"],
 };
+const OVERLAYS = ["result", "truth", "errors"];
 const $ = (id) => document.getElementById(id);
 const viewer = $("viewer");
 const stage = viewer.querySelector(".stage");
@@ -59,12 +61,21 @@ function describe() {
   $("facts").textContent = `${frame.width}×${frame.height}${frame.sequence ? `, frame ${frame.number - first + 1} of ${last - first + 1}` : ""}`;
   $("wipe-control").hidden = mode !== "compare";
   $("amplify-control").hidden = mode !== "difference";
+  $("opacity-control").hidden = !OVERLAYS.includes(mode);
+  $("legend").hidden = !["result", "truth"].includes(mode);
+  $("legend").replaceChildren(...frame.legend.map(legendLine));
   $("truth-control").hidden = !frame.truth?.length;
   $("detections-control").hidden = !frame.detections;
   $("sequence-control").hidden = first === last;
   Object.assign($("position"), { min: first ?? 0, max: last ?? 0, value: frame.number });
   stage.style.setProperty("--aspect", frame.width / frame.height);
   for (const button of listed) button.ariaCurrent = Number(button.dataset.frame) === frame.number ? "true" : null;
+}
+
+function legendLine({ label, colour }) {
+  const line = Object.assign(document.createElement("li"), { textContent: label });
+  line.style.setProperty("--colour", colour);
+  return line;
 }
 
 function shape(tag, attributes, ...children) {
@@ -95,6 +106,7 @@ function adjust() {
   const across = (stage.scrollLeft + stage.clientWidth / 2) / stage.scrollWidth;
   const down = (stage.scrollTop + stage.clientHeight / 2) / stage.scrollHeight;
   viewer.style.setProperty("--wipe", `${$("wipe").value}%`);
+  viewer.style.setProperty("--opacity", $("opacity").value);
   for (const name of ["zoom", "amplify"]) {
     viewer.style.setProperty(`--${name}`, $(name).value);
     $(name).nextElementSibling.value = `${$(name).value}×`;
@@ -131,7 +143,7 @@ canvas.addEventListener("pointerdown", (event) => {
   };
 });
 canvas.addEventListener("lostpointercapture", () => (canvas.onpointermove = null));
-for (const id of ["wipe", "zoom", "amplify", "threshold"]) $(id).addEventListener("input", adjust);
+for (const id of ["wipe", "zoom", "amplify", "opacity", "threshold"]) $(id).addEventListener("input", adjust);
 for (const id of ["truth", "detections", "threshold"]) $(id).addEventListener("input", draw);
 for (const mode of modes) mode.addEventListener("change", () => frame && show(frame.number));
 listed.forEach((button, at) => button.addEventListener("click", () => choose(at)));

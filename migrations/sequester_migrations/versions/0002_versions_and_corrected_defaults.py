@@ -23,10 +23,8 @@ def upgrade() -> None:
     op.add_column("boards", sa.Column("carried", sa.Boolean(), nullable=False, server_default=sa.false()))
     op.add_column("phases", sa.Column("published_id", sa.Integer()))
     op.add_column("evidence", sa.Column("libraries", JSON))
-    op.add_column("runs", sa.Column("libraries", JSON))
-    op.add_column("runs", sa.Column("scale", sa.Double()))
-    for count in ("files", "boxes", "most_boxes"):
-        op.add_column("runs", sa.Column(count, sa.Integer()))
+    for column in ("libraries", "wrote", "extremes"):
+        op.add_column("runs", sa.Column(column, JSON))
 
     _rewrite("sources", "definition", JSON, _judge)
     _rewrite("challenges", "definition", JSON, _challenge)

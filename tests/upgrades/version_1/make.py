@@ -20,11 +20,11 @@ import onnx
 import tomlkit
 from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
+from sequester.formats.superclasses import imagenet
+from sequester.store import Store
 
 from sequester.containers.build import layer_bytes, write_archive
-from sequester.formats.superclasses import imagenet
 from sequester.spec.judges import DarknetSpec
-from sequester.store import Store
 from sequester_worker.judges.load import load
 from sequester_worker.sandbox.engine import private_engine
 from tests.support.challenges import merged

@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
 
+from sequester.datasets.image_files import decode, keep
 from sequester.errors import Failure, RunFailed
-from sequester.formats.pictures import decode, keep
 from sequester.spec.baselines import IDENTITY, TEMPORAL, steps
-from sequester.store import Batch, Store
-from sequester.values import Item, Picture, Pixels
+from sequester.storage.store import Batch, Store
+from sequester.values import Item, Pixels, StoredImage
 from sequester_worker.baselines import detail, temporal, tone, visibility
 
 FILTERS: dict[str, Callable[[Pixels], Pixels]] = {
@@ -43,10 +43,10 @@ class Clip:
 def run_baseline(
     baseline: str,
     items: Sequence[Item],
-    pictures: Sequence[Picture],
+    pictures: Sequence[StoredImage],
     store: Store,
     stop: Callable[[], bool] = lambda: False,
-) -> list[Picture]:
+) -> list[StoredImage]:
     """One output for each item, in their order. `stop` is asked before each frame, from several threads."""
     chain = [step for step in steps(baseline) if step != IDENTITY]
     if not chain:
@@ -57,7 +57,7 @@ def run_baseline(
             raise RunFailed(Failure.CANCELLED, "The run was cancelled.")
         return decode(store.path(pictures[index].blob))
 
-    def write(clip: Clip) -> list[tuple[int, Picture]]:
+    def write(clip: Clip) -> list[tuple[int, StoredImage]]:
         frames = enhance(chain, map(read, clip.before + clip.items + clip.after))
         wanted = islice(frames, len(clip.before), None)
         return [(index, keep(next(wanted), batch)) for index in clip.items]

@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
+from sequester.datasets import class_lists, text
+from sequester.datasets.findings import Findings
 from sequester.errors import Refusal
-from sequester.formats import class_lists, text
-from sequester.formats.findings import Findings
 
 MAX_TEXT = 4 << 20
 

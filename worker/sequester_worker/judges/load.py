@@ -6,13 +6,12 @@ import sys
 from pathlib import Path
 
 from sequester.errors import Refusal
-from sequester.packing import fingerprint
 from sequester.spec.judges import JudgeSpec
 from sequester.spec.versions import METHODS
+from sequester.storage.packing import fingerprint
 from sequester_worker.judges.model import Judge, Loader, Runtime
 
 KEPT = 6  # the judges of the largest protocol, and one more
-ONLY_ON_CPU = ("onnx", "yunet")
 
 _loaded: dict[tuple[str, str], Judge] = {}  # by the judge's key and device, least recently used first
 
@@ -33,7 +32,7 @@ def load(spec: JudgeSpec, key: str, device: str, cache: Path, *, plain: bool = F
 
 
 def device_for(spec: JudgeSpec, offered: str) -> str:
-    return "cpu" if spec.kind in ONLY_ON_CPU else offered
+    return "cpu" if spec.only_on_cpu else offered
 
 
 def forget(judge: Judge) -> None:
@@ -55,5 +54,5 @@ def _build(spec: JudgeSpec, key: str, runtime: Runtime) -> Judge:
     for name, path in spec.paths().items():
         if not path.is_file():
             raise Refusal(f"The judge's `{name}`, {path.name}, is not a file. Check the path.")
-    loader: Loader = importlib.import_module(f"sequester_worker.judges.kinds.{spec.kind}").load
-    return Judge(key, loader(spec, runtime))
+    loader: Loader = importlib.import_module(spec.loader).load
+    return Judge(key, loader(spec, runtime), spec.task)

@@ -41,7 +41,7 @@ def client(url: str, timeout: float = TIMEOUT) -> Any:
     return api
 
 
-def silence(url: str) -> str | None:
+def ping_error(url: str) -> str | None:
     """Why the engine does not answer, or None if it does."""
     try:
         with client(url, timeout=5) as api:

@@ -15,10 +15,10 @@ from docker.context import ContextAPI
 from docker.errors import DockerException
 
 from sequester.errors import Unavailable
-from sequester.locks import is_held, locked, opened, try_lock
-from sequester.packing import fingerprint
+from sequester.storage.locks import is_held, locked, opened, try_lock
+from sequester.storage.packing import fingerprint
 from sequester_worker.sandbox import keeper
-from sequester_worker.sandbox.connection import connect, silence
+from sequester_worker.sandbox.connection import connect, ping_error
 
 DEFAULT = "unix:///var/run/docker.sock"
 SOCKETS = Path("/tmp/sequester-")
@@ -37,7 +37,7 @@ def find_engine(private: Path | None) -> Iterator[str]:
     """The URL of an engine that enforces limits. One that DOCKER_HOST names is never replaced by another."""
     named = os.environ.get("DOCKER_HOST")
     url = named or _context_url()
-    reason = silence(url)
+    reason = ping_error(url)
     with ExitStack() as stack:
         if reason is None:
             connect(url)
@@ -123,7 +123,7 @@ def _start(folder: Path) -> str:
 
 def _await_answer(url: str, folder: Path) -> None:
     deadline = time.monotonic() + START_SECONDS
-    while silence(url):
+    while ping_error(url):
         if not is_held(folder / "keeper.lock") or time.monotonic() > deadline:
             log = folder / "engine.log"
             end = "\n".join(log.read_text(errors="replace").splitlines()[-3:])

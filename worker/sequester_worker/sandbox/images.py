@@ -10,8 +10,8 @@ from docker.errors import APIError
 from sequester.containers.image import Image
 from sequester.containers.tars import Damaged
 from sequester.errors import Failure, RunFailed, Unavailable
-from sequester.packing import fingerprint
-from sequester.store import Store
+from sequester.storage.packing import fingerprint
+from sequester.storage.store import Store
 from sequester_worker.sandbox.connection import Engine, client, connect
 from sequester_worker.sandbox.host import Host, LowDisk
 from sequester_worker.sandbox.rebuild import DEFAULTS, LAYERS_LABEL, rebuilt

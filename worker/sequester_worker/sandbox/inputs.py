@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from sequester.store import Store
-from sequester.values import Item, Picture
+from sequester.storage.store import Store
+from sequester.values import Item, StoredImage
 
 STAMP = 946_684_800  # 2000-01-01: zip files cannot hold a time before 1980
 
@@ -28,7 +28,7 @@ def draw_names(items: Sequence[Item], *, sequences: bool) -> list[str]:
     return names
 
 
-def write_inputs(folder: Path, names: Sequence[str], pictures: Sequence[Picture], store: Store) -> None:
+def write_inputs(folder: Path, names: Sequence[str], pictures: Sequence[StoredImage], store: Store) -> None:
     # Copies, made in the order of the random names: a link would keep the inode and the birth time of the import.
     files = sorted((folder / f"{name}.png", picture.blob) for name, picture in zip(names, pictures, strict=True))
     folders = sorted({folder, *(file.parent for file, _ in files)})

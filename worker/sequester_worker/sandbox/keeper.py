@@ -6,7 +6,7 @@ import sys
 import threading
 from pathlib import Path
 
-from sequester.locks import locked
+from sequester.storage.locks import locked
 from sequester_worker.sandbox.removal import remove, unmount_under
 
 STOP_SECONDS = 20

@@ -10,10 +10,11 @@ from docker.errors import DockerException
 
 from sequester.containers.archive import read_archive
 from sequester.containers.build import File, write_archive
+from sequester.datasets.image_files import keep
 from sequester.errors import Failure, Unavailable
-from sequester.formats.pictures import keep
+from sequester.plugins.outputs import JUDGED
 from sequester.spec.tracks import TrackSpec
-from sequester.store import Store
+from sequester.storage.store import Store
 from sequester.values import Item
 from sequester_worker.sandbox import probe
 from sequester_worker.sandbox.confinement import MAX_PROCESSES
@@ -62,8 +63,7 @@ def _look(host: Host, store: Store, *, gpu: bool) -> dict[str, str]:
         archive = Path(scratch, "probe.tar")
         write_archive(archive, layers=[{"/probe": File(program, 0o755)}], command=["/probe"])
         container = Container(read_archive(archive, store))
-    limits = {"memory": f"{MEMORY} B", "cpus": CPUS, "time_limit": 60, "gpu": gpu}
-    track = TrackSpec.model_validate({"protocol": "ug2-2019-poor-visibility", **limits})
+    track = TrackSpec.model_construct(outputs=JUDGED, memory=MEMORY, cpus=CPUS, time_limit=60, gpu=gpu)
     items, pictures = [Item("probe", 1, 1, "probe")], [keep(np.zeros((1, 1, 3), np.uint8), store)]
     try:
         ran = run_container(container, items, pictures, classes=[], track=track, host=host, store=store)

@@ -12,7 +12,7 @@ from sequester.containers import tars
 from sequester.containers.build import Folder, closing, layer_bytes, member, variables
 from sequester.containers.config import Process, read_config
 from sequester.containers.image import Image, Layer
-from sequester.store import CHUNK, Store
+from sequester.storage.store import CHUNK, Store
 
 LAYERS_LABEL = "sequester.layers"  # pairs of a layer's diff id as sent and as rebuilt
 MAX_FILES = 2_000_000

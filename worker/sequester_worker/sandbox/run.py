@@ -2,25 +2,27 @@
 
 import os
 import re
+import stat
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from docker.errors import APIError, ImageNotFound
 
 from sequester.containers.config import read_config
 from sequester.containers.image import Image
-from sequester.errors import Failure, RunFailed, Unavailable
+from sequester.errors import Failure, Refusal, RunFailed, Unavailable
+from sequester.plugins.outputs import Expected, MissingOutput, OutputFacts
 from sequester.spec.tracks import TrackSpec
-from sequester.store import Store
-from sequester.values import Item, Outputs, Picture
+from sequester.storage.store import Store
+from sequester.values import Item, StoredImage
 from sequester_worker.sandbox import confinement, images
 from sequester_worker.sandbox.connection import connect
 from sequester_worker.sandbox.execution import TICK, Record, execute
 from sequester_worker.sandbox.host import Host
 from sequester_worker.sandbox.inputs import draw_names, write_inputs
-from sequester_worker.sandbox.outputs import collect_boxes, collect_pictures, plain_files
 from sequester_worker.sandbox.removal import unmount_under
 from sequester_worker.sandbox.space import Allowance, mount_bounded, survey
 from sequester_worker.sandbox.stage import Stage, remove_container, staged, sweep
@@ -40,7 +42,7 @@ class Container:
 class Result:
     """On secret images, all but `failure` may carry them."""
 
-    outputs: Outputs | None
+    outputs: Any  # none where it failed
     failure: Failure | None
     detail: str
     log: str
@@ -48,11 +50,14 @@ class Result:
     peak_memory: int | None  # None where it ended before it was measured
     files: int | None = None  # that a container wrote, where its run passed
 
+    def wrote(self, facts: OutputFacts) -> dict[str, int]:
+        return ({} if self.files is None else {"files": self.files}) | facts.counts
+
 
 def run_container(
     container: Container,
     items: Sequence[Item],
-    pictures: Sequence[Picture],
+    pictures: Sequence[StoredImage],
     *,
     classes: Sequence[str],
     track: TrackSpec,
@@ -72,15 +77,26 @@ def run_container(
             host.require_room(sum(store.path(picture.blob).stat().st_size for picture in pictures))
             write_inputs(stage.input, names, pictures, store)
             _Run(container, stage, allowance, track, host, store, stop).to_end(record)
-            files = plain_files(survey(stage.output, allowance))
-            outputs: Outputs
-            if track.outputs == "images":
-                outputs = collect_pictures(stage.output, files, names, pictures, track.max_scale, store)
-            else:
-                outputs = collect_boxes(stage.output, names, classes, track.max_detections)
+            files = _count_files(survey(stage.output, allowance))
+            outputs = _read(stage.output, Expected(names, pictures, classes, track), store)
     except RunFailed as failed:
         return Result(None, failed.failure, failed.detail, record.log, record.seconds, record.peak_memory)
-    return Result(outputs, None, "", record.log, record.seconds, record.peak_memory, len(files))
+    return Result(outputs, None, "", record.log, record.seconds, record.peak_memory, files)
+
+
+def _count_files(found: Mapping[str, os.stat_result]) -> int:
+    for name, status in found.items():
+        if not stat.S_ISREG(status.st_mode) and not stat.S_ISDIR(status.st_mode):
+            raise RunFailed(Failure.BAD_OUTPUT, f"/output/{name} is a link, a pipe or a socket. Write plain files.")
+    return sum(stat.S_ISREG(status.st_mode) for status in found.values())
+
+
+def _read(folder: Path, expected: Expected, store: Store) -> Any:
+    try:
+        return expected.track.output_kind().read(folder, expected, store)
+    except Refusal as refusal:
+        failure = Failure.MISSING_OUTPUT if isinstance(refusal, MissingOutput) else Failure.BAD_OUTPUT
+        raise RunFailed(failure, f"In /output: {refusal}") from refusal
 
 
 class _Unseen(Unavailable):

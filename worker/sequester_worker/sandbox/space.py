@@ -9,16 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sequester.errors import Failure, RunFailed
-from sequester.formats import predictions
 from sequester.spec.tracks import TrackSpec
-from sequester.values import Picture
+from sequester.values import StoredImage
 
 MAX_DEPTH = 8
 PAGE = 4096
 LEAST = 64 << 20
-MOST = {"images": 64 << 30, "boxes": predictions.MAX_BYTES}
-BYTES_A_PIXEL = 4
-BYTES_A_DETECTION = 200
+MOST = 64 << 30
 
 
 @dataclass(frozen=True)
@@ -27,12 +24,9 @@ class Allowance:
     files: int
 
     @classmethod
-    def of(cls, track: TrackSpec, pictures: Sequence[Picture]) -> "Allowance":
-        if track.outputs == "images":
-            size = sum(picture.width * picture.height for picture in pictures) * track.max_scale**2 * BYTES_A_PIXEL
-        else:
-            size = len(pictures) * track.max_detections * BYTES_A_DETECTION
-        return cls(int(track.max_output or min(LEAST + size, MOST[track.outputs])), 1000 + 4 * len(pictures))
+    def of(cls, track: TrackSpec, pictures: Sequence[StoredImage]) -> "Allowance":
+        size = min(LEAST + track.output_kind().room(track, pictures), MOST)
+        return cls(int(track.max_output or size), 1000 + 4 * len(pictures))
 
     def exceeded(self) -> RunFailed:
         detail = f"The container wrote more than the {self.size:,} bytes or {self.files:,} files that /output holds."

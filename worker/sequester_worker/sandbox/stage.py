@@ -13,7 +13,7 @@ from pathlib import Path
 
 from docker.errors import APIError
 
-from sequester.locks import locked, try_lock
+from sequester.storage.locks import locked, try_lock
 from sequester_worker.sandbox.connection import connect
 from sequester_worker.sandbox.host import Host
 from sequester_worker.sandbox.removal import remove

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from sequester.formats.pictures import encode
+from sequester.datasets.image_files import encode
 from sequester.values import Floats
 
 SHORTER_SIDE = 256

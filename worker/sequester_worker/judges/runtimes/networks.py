@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from sequester_worker.judges.model import Network, Runtime
-from sequester_worker.judges.runtimes.sessions import exported_network
+from sequester_worker.judges.runtimes.sessions import DamagedExport, exported_network
 
 if TYPE_CHECKING:
     from sequester_worker.judges.runtimes.eager import OnPixels
@@ -17,7 +17,7 @@ def network(build: Callable[[], "OnPixels"], runtime: Runtime) -> Network:
         from sequester_worker.judges.runtimes.eager import eager_network
 
         return eager_network(build(), runtime.device)
-    with suppress(Exception):  # an export that is absent or damaged is made anew
+    with suppress(FileNotFoundError, DamagedExport):  # then it is made anew
         os.utime(runtime.exported)
         return exported_network(runtime.exported)
     from sequester_worker.judges.runtimes.export import exported_or_eager

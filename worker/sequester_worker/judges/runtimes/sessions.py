@@ -10,12 +10,16 @@ import numpy as np
 from sequester.values import Floats, Pixels
 from sequester_worker.judges.model import Network
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, when the library starts
 BATCH = 8  # for an export that takes any number of images
+
+
+class DamagedExport(Exception):
+    """ONNX Runtime cannot read an export, or its weights."""
 
 
 def open_session(model: Path | bytes) -> Any:
     """A session works on the thread that calls it, so its results cannot depend on the number of cores."""
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, when the library starts
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
@@ -30,7 +34,12 @@ def weights_of(export: Path) -> Path:
 
 
 def exported_network(path: Path) -> Network:
-    session = open_session(path)
+    from onnxruntime.capi import onnxruntime_pybind11_state as errors
+
+    try:
+        session = open_session(path)
+    except (errors.InvalidProtobuf, errors.InvalidGraph, errors.Fail, errors.RuntimeException) as error:
+        raise DamagedExport(str(error)) from error
     [pixels] = session.get_inputs()
     count, height, width, _ = pixels.shape
 

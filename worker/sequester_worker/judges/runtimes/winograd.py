@@ -28,7 +28,7 @@ _INPUT, _KERNEL, _OUTPUT = np.linalg.inv(_evaluation(6)).T, _evaluation(3), _eva
 INPUT, KERNEL, OUTPUT = (np.kron(matrix, matrix).astype(np.float32) for matrix in (_INPUT, _KERNEL, _OUTPUT))
 
 
-class Table(NamedTuple):
+class Transform(NamedTuple):
     """A feature map as one row of channels for each pixel, in any order, and a last row of zeros."""
 
     name: str
@@ -39,7 +39,7 @@ class Rewriter:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self._add = graph.add
-        self.tables: dict[str, Table] = {}
+        self.tables: dict[str, Transform] = {}
         self.as_table_only: set[str] = set()
 
     def rewrite(self) -> None:
@@ -53,7 +53,7 @@ class Rewriter:
                 self.graph.nodes.append(node)
         self._restore([output.name for output in self.graph.outputs])
 
-    def _on_tables(self, node: Any) -> Table | None:
+    def _on_tables(self, node: Any) -> Transform | None:
         """The node's result as a table, if it has such a form. A run of these never goes back to planes."""
         given = attributes_of(node)
         window = [given.get(key) for key in ("kernel_shape", "strides", "pads", "dilations")]
@@ -63,14 +63,14 @@ class Rewriter:
             return None
         name, rows = self.tables[node.input[0]]
         if node.op_type in ("Relu", "LeakyRelu"):
-            return Table(self._add(node.op_type, name, **given), rows)
+            return Transform(self._add(node.op_type, name, **given), rows)
         halves = window == [[2, 2], [2, 2], [0, 0, 0, 0], [1, 1]] and not np.mod(rows.shape, 2).any()
         if node.op_type == "MaxPool" and halves:
             parts = [self._add("Gather", name, np.append(rows[y::2, x::2], -1)) for y in (0, 1) for x in (0, 1)]
-            return Table(self._add("Max", *parts), np.arange(rows.size // 4).reshape(len(rows) // 2, -1))
+            return Transform(self._add("Max", *parts), np.arange(rows.size // 4).reshape(len(rows) // 2, -1))
         return None
 
-    def _convolution(self, node: Any) -> Table | None:
+    def _convolution(self, node: Any) -> Transform | None:
         source, kernel, *bias = node.input
         shape = self.graph.shapes.get(source, [])
         if len(shape) != 4 or shape[0] != 1 or kernel not in self.graph.weights:
@@ -93,20 +93,20 @@ class Rewriter:
         products = [self._add("Gemm", parts[i], kernels[i], *(bias if i == ONES else [])) for i in range(36)]
         x = self._mix(np.pad(OUTPUT, [(0, 1), (0, 0)]), self._add("Concat", *products, axis=0), filters)
         rows = np.arange(16 * down * across).reshape(4, 4, down, across).transpose(2, 0, 3, 1)
-        return Table(x, rows.reshape(4 * down, 4 * across)[:height, :width])
+        return Transform(x, rows.reshape(4 * down, 4 * across)[:height, :width])
 
     def _mix(self, matrix: Floats, points: str, channels: int) -> str:
         """Applies a transform to the 36 points of every tile at once."""
         x = self._add("MatMul", matrix, self._add("Reshape", points, np.array([36, -1])))
         return self._add("Reshape", x, np.array([-1, channels]))
 
-    def _table(self, name: str) -> Table:
+    def _table(self, name: str) -> Transform:
         if name in self.tables:
             return self.tables[name]
         _, channels, height, width = self.graph.shapes[name]
         x = self._add("Reshape", self._add("Transpose", name, perm=[0, 2, 3, 1]), np.array([-1, channels]))
         x = self._add("Concat", x, np.zeros((1, channels), np.float32), axis=0)
-        return Table(x, np.arange(height * width).reshape(height, width))
+        return Transform(x, np.arange(height * width).reshape(height, width))
 
     def _restore(self, names: list[str]) -> None:
         for name in sorted(self.as_table_only.intersection(names)):

@@ -1,1 +1,0 @@
-"""What organizers tell everyone, on the challenge's page."""

@@ -1,1 +1,0 @@
-"""Salted hashes that bind the organizers to a phase's test set, judges and rules."""

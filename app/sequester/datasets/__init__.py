@@ -1,0 +1,1 @@
+"""Reads a dataset: its images and videos, their names and groups, and the text files beside them."""

@@ -1,0 +1,1 @@
+"""Everything that has tables. Each folder is one feature."""

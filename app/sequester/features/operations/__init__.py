@@ -1,0 +1,1 @@
+"""Running an installation: the dashboard, backups, the cleanup and the doctor."""

@@ -1,0 +1,95 @@
+import logging
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from sqlalchemy import bindparam, delete, func, select, text
+from sqlalchemy.orm import Session
+
+from sequester.errors import Conflict
+from sequester.features.accounts.models import User
+from sequester.features.operations.cleanup import outputs, references
+from sequester.features.operations.cleanup.models import Contents, Installation, Orphan
+from sequester.features.uploads import uploads
+from sequester.infra import blobs
+from sequester.infra.database import engine, insert_new, now, transaction
+from sequester.infra.settings import settings
+from sequester.storage.locks import locked
+from sequester.storage.store import Blob
+
+log = logging.getLogger(__name__)
+
+
+class Cleaned(NamedTuple):
+    expired_uploads: int
+    evicted_runs: int
+    removed_blobs: int
+    removed_bytes: int
+    kept_blobs: int
+    kept_bytes: int
+
+
+def clean() -> Cleaned:
+    """Safe while the server runs."""
+    with _alone():
+        with transaction() as db:
+            expired = uploads.expire(db)
+        started = now()
+        stored = {blob.hash: blob for blob in blobs.store().blobs()}
+        evicted = outputs.evict(stored, settings().outputs_budget)
+        removed = [stored.pop(blob) for blob in _sweep(stored, started)]
+        blobs.tidy()
+    sizes = [sum(blob.size for blob in some) for some in (removed, stored.values())]
+    cleaned = Cleaned(expired, evicted, len(removed), sizes[0], len(stored), sizes[1])
+    log.info("Cleaned up", extra=cleaned._asdict())
+    return cleaned
+
+
+def enrol() -> list[str]:
+    """The marks of other installations in the same store."""
+    with transaction() as db:
+        insert_new(db, Installation, [{"id": 1, "name": secrets.token_hex(8)}])
+        name = db.get_one(Installation, 1).name
+    return blobs.store().enrol(name)
+
+
+def _sweep(stored: Mapping[str, Blob], started: datetime) -> list[str]:
+    """A blob goes once it has had no reference, and has not been put, for the whole grace period.
+
+    The first protects whoever has just read its name, such as a backup. The second, whoever is about to write it.
+    """
+    if others := enrol():
+        raise Conflict(
+            f"No blob was removed, as another installation uses {settings().store_url} and may need it. Give each a "
+            f"prefix of its own. If the other is gone, delete its mark there: {', '.join(others)}."
+        )
+    unneeded = stored.keys() - references.needed(stored)
+    before = started - timedelta(seconds=settings().grace_seconds)
+    with transaction() as db:
+        # What is older than this database belongs to another, as when SEQUESTER_DATABASE_URL was left out by mistake.
+        born = db.scalar(select(func.min(User.created_at))) or now()
+        unneeded = {blob for blob in unneeded if stored[blob].modified >= born.replace(microsecond=0)}
+        since = {orphan.blob: orphan.since for orphan in db.scalars(select(Orphan))}
+        _forget(db, Orphan, since.keys() - unneeded)
+        insert_new(db, Orphan, [{"blob": blob, "since": started} for blob in unneeded - since.keys()])
+    due = [blob for blob in unneeded if max(since.get(blob, started), stored[blob].modified) < before]
+    removed = [blob for blob in due if blobs.store().remove(blob, unused_since=before)]
+    with transaction() as db:
+        _forget(db, Orphan, set(due))
+        _forget(db, Contents, set(removed))
+    return removed
+
+
+def _forget(db: Session, table: type[Orphan | Contents], gone: set[str]) -> None:
+    if gone:
+        db.connection().execute(delete(table).where(table.blob == bindparam("gone")), [{"gone": each} for each in gone])
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    with locked(settings().folder() / "clean.lock"), engine().connect() as connection:
+        if engine().name != "sqlite":
+            connection.execute(text("SELECT pg_advisory_xact_lock(20180618)"))
+        yield

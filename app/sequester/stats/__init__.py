@@ -1,0 +1,1 @@
+"""Cells with their intervals, ranks, and the private part of a dataset."""

@@ -1,0 +1,1 @@
+"""Blobs, the way that values are packed into them, and file locks."""

@@ -1,0 +1,1 @@
+"""Loads each kind of classifier. Only workers import these modules."""

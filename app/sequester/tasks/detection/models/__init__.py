@@ -1,0 +1,1 @@
+"""Loads each kind of detector. Only workers import these modules."""
