@@ -4,6 +4,7 @@ import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from docker.errors import DockerException
@@ -63,7 +64,8 @@ def _look(host: Host, store: Store, *, gpu: bool) -> dict[str, str]:
         archive = Path(scratch, "probe.tar")
         write_archive(archive, layers=[{"/probe": File(program, 0o755)}], command=["/probe"])
         container = Container(read_archive(archive, store))
-    track = TrackSpec.model_construct(outputs=JUDGED, memory=MEMORY, cpus=CPUS, time_limit=60, gpu=gpu)
+    limits: dict[str, Any] = {"memory": MEMORY, "cpus": CPUS, "time_limit": 60, "gpu": gpu}
+    track = TrackSpec.model_construct(**limits | {"outputs": JUDGED})
     items, pictures = [Item("probe", 1, 1, "probe")], [keep(np.zeros((1, 1, 3), np.uint8), store)]
     try:
         ran = run_container(container, items, pictures, classes=[], track=track, host=host, store=store)

@@ -1,7 +1,7 @@
 """Who is asking, and what they are in one challenge. A role in one challenge gives nothing in another."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Depends, Request
 from sqlalchemy.orm import Session
@@ -15,6 +15,7 @@ from sequester.features.challenges import service as challenges
 from sequester.features.challenges.models import Challenge
 from sequester.features.teams import service as teams
 from sequester.features.teams.models import Team, TeamStatus
+from sequester.infra import audit
 from sequester.infra.http import Db, Name, in_transaction
 
 
@@ -46,6 +47,10 @@ class Caller:
             return team
         slug = self.challenge.slug
         raise Forbidden(f"{self.user.name} is in no team of {slug}. Register one, or ask to be invited.")
+
+    def record(self, db: Session, action: str, **details: Any) -> None:
+        """Write to the challenge's log that this caller did something."""
+        audit.record(db, action, actor_id=self.user.id, challenge_id=self.challenge.id, **details)
 
     def as_participant(self) -> "Caller":
         if not (self.organizes or self.team):
