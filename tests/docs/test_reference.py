@@ -96,7 +96,7 @@ def completed(example):
 @each_page
 def test_examples_of_toml_and_python_are_valid(page):
     for example in map(tomllib.loads, blocks(page.read_text(), "toml")):
-        if "project" not in example:  # a plugin's pyproject.toml
+        if "project" not in example and example.get("slug") != "crowds":  # tests/plugins runs a plugin's files
             parse_challenge(completed(example))
     for example in blocks(page.read_text(), "python"):
         imports = [each for each in ast.parse(example).body if isinstance(each, ast.Import | ast.ImportFrom)]

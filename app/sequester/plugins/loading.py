@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 def find_all(group: str, attribute: str, interface: type[T]) -> dict[str, T]:
-    """Return by name what the folders of the package `group` offer, and then the entry points of that group.
+    """Load each folder of the package `group`, then each entry point of that group, and return them by name.
 
     A built-in name cannot be replaced.
     """

@@ -33,7 +33,7 @@ class Sweep(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Metric:
-    """It needs one of `measure`, `compare` and `scorer`. docs/plugins.md describes each field."""
+    """A metric needs one of `measure`, `compare` and `scorer`. docs/plugins.md describes each field."""
 
     name: str
     task: str
@@ -51,7 +51,7 @@ class Metric:
 
 @lru_cache(maxsize=1024)
 def metric_named(name: str) -> Metric:
-    """Find a task's metric, or else an installed one. It has only one spelling, since it is the key of its cells."""
+    """Return a task's metric, or else an installed one. A name has one spelling, since it is the key of cells."""
     for task in tasks().values():
         if found := next((each for each in task.metrics if each.name == name), None) or task.parse_metric(name):
             return found

@@ -18,14 +18,14 @@ JUDGED = "images"  # the kind that baselines write and that judges look at. Its 
 
 
 class MissingOutput(Refusal):
-    """Something was not written at all, which a team is told apart from an output that is wrong."""
+    """An output was not written at all. This has another failure class than an output that is wrong."""
 
 
 @dataclass(frozen=True)
 class Expected:
-    """What the outputs are read against."""
+    """What the outputs are checked against."""
 
-    names: Sequence[str]  # under which the writer knew each item
+    names: Sequence[str]  # each item's name, as the container or the team saw it
     images: Sequence[StoredImage]
     classes: Sequence[str]
     track: "TrackSpec"
@@ -43,7 +43,7 @@ class OutputFacts:
 
 @dataclass(frozen=True, kw_only=True)
 class OutputKind:
-    """docs/plugins.md describes each field."""
+    """How one kind of output is read, limited and exported. docs/plugins.md describes each field."""
 
     name: str
     type: Any
@@ -61,7 +61,7 @@ class OutputKind:
     draw: Callable[[str, int, "Store"], Drawing | None] = lambda blob, item, store: None
 
     def files(self, outputs: Any, items: int, store: "Store") -> Iterator[tuple[str, bytes]]:
-        """Give a name, numbered from 0, and content for each item. None of a container's own bytes are in them."""
+        """Yield a file name, numbered from 0, and content for each item. They hold none of a container's bytes."""
         for item in range(items):
             suffix, content = self.export(outputs, item, store)
             yield f"{item}{suffix}", content

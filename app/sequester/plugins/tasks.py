@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Format:
-    """A way of writing a dataset's truth."""
+    """A file format of a dataset's truth. docs/plugins.md describes each field."""
 
     read: Callable[["Reading"], Truth]
     keys: tuple[str, ...]  # the paths of its table, beyond `images`, `reference` and `table`
@@ -43,7 +43,7 @@ class View(NamedTuple):
         return cls(image, (0, 0, image.width, image.height), given)
 
 
-Keep = Callable[[View, Floats], bytes]  # checks a model's result, and gives what is stored of it
+Keep = Callable[[View, Floats], bytes]  # checks a model's result, and returns the bytes to store
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class Kit:
 
 @dataclass(frozen=True, kw_only=True)
 class Task:
-    """docs/plugins.md describes each field."""
+    """How one task gets its truth and its evidence, and shows them. docs/plugins.md describes each field."""
 
     name: str
     evidence: type
