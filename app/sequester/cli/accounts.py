@@ -58,6 +58,7 @@ def revoke(number: int) -> None:
 @contextmanager
 def _database(home: Path | None) -> Iterator["Session"]:
     settle_in(home)
+    from sequester.features.challenges import models  # noqa: F401  (links and the audit log refer to its table)
     from sequester.infra.database import transaction
     from sequester.infra.migrate import migrate
 
