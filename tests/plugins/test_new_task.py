@@ -7,7 +7,6 @@ import tomllib
 from pathlib import Path
 from types import SimpleNamespace
 
-import httpx
 import numpy as np
 import pytest
 from PIL import Image
@@ -22,11 +21,11 @@ from tests.support.servers import Server
 PLUGIN = Path(__file__).parent / "counting"
 PHASE = "crowds/count/test"
 NAMES = [f"street{at:02}" for at in range(24)]
-PEOPLE = np.arange(24) * 3
-WIDTHS = 40 + PEOPLE + np.arange(24) % 4  # the container answers 40 less than the width, so it is off by 0 to 3
+PEOPLE = 40 + np.arange(24) * 3
+WIDTHS = PEOPLE + np.arange(24) % 4  # the container answers with the width, so it is off by 0 to 3
 UPLOAD_ERRORS = np.arange(24) + 1
 BY_WIDTH = """for f in /input/*.png; do
-    echo "$(basename $f .png),$(( $(od -An -tu1 -j19 -N1 $f) - 40 ))" >> /output/counts.csv
+    echo "$(basename $f .png),$(( $(od -An -tu1 -j19 -N1 $f) ))" >> /output/counts.csv
 done"""
 
 
@@ -93,7 +92,7 @@ def test_an_upload_and_a_container_get_their_values(crowds):
 def test_the_lowest_error_ranks_first_and_has_the_interval_of_a_mean(crowds):
     rows = crowds.server.admin.leaderboard(PHASE)["rows"]
     assert [(row["rank"], row["team"]) for row in rows] == [(1, "Builders"), (2, "Uploaders")]
-    for row, errors in zip(rows, (WIDTHS - 40 - PEOPLE, UPLOAD_ERRORS), strict=True):
+    for row, errors in zip(rows, (WIDTHS - PEOPLE, UPLOAD_ERRORS), strict=True):
         expected = stats.t.interval(0.95, len(errors) - 1, errors.mean(), stats.sem(errors))
         assert row["cells"][0]["interval"] == pytest.approx(expected, abs=stats.sem(errors) / 2)
 
@@ -121,7 +120,7 @@ def test_the_pages_show_the_task(crowds, browse):
         "/c/crowds/count/test": ["Builders", "1.5", "12.5"],
         f"/submissions/{crowds.uploaded['id']}/viewer": ["street00", "count-error"],
     }.items():
-        assert page.goto(crowds.server.url + path).status == httpx.codes.OK
+        assert page.goto(path).ok, crowds.server.log[-3000:]
         assert [text for text in texts if text not in page.inner_text("main")] == [], path
 
 
