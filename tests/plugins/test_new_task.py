@@ -37,7 +37,9 @@ def install(folder):
     """Write what pip would install, and return the folder."""
     project = tomllib.loads((PLUGIN / "pyproject.toml").read_text())["project"]
     points = [
-        f"[{group}]\n{name} = {value}\n" for group, own in project["entry-points"].items() for name, value in own.items()
+        f"[{group}]\n{name} = {value}\n"
+        for group, own in project["entry-points"].items()
+        for name, value in own.items()
     ]
     files = {
         "crowd_counting.py": (PLUGIN / "crowd_counting.py").read_text(),
@@ -53,7 +55,7 @@ class Crowds(SimpleNamespace):
 
     def upload(self, team, text):
         upload = team.send_predictions("crowds", write(self.folder / "sent", {"counts.csv": text}) / "counts.csv")
-        return team.wait(team.submit(PHASE, name="by-hand", external_data="none", predictions=upload)["id"])
+        return team.wait(team.submit(PHASE, name="upload", external_data="none", predictions=upload)["id"])
 
     def run(self, team, script):
         image = team.send_image("crowds", shell_image(self.folder / "image.tar", script))
@@ -118,6 +120,8 @@ def test_the_pages_show_the_task(crowds, browse):
     for path, texts in {
         "/c/crowds": ["The number of people in each image", "count-error"],
         "/c/crowds/count/test": ["Builders", "1.5", "12.5"],
+        f"/team/{PHASE}": ["upload", "12.5"],
+        f"/submissions/{crowds.uploaded['id']}": ["count-error", "12.5"],
         f"/submissions/{crowds.uploaded['id']}/viewer": ["street00", "count-error"],
     }.items():
         assert page.goto(path).ok, crowds.server.log[-3000:]
