@@ -16,7 +16,7 @@ GOLDEN = 0.618034  # of a turn: it keeps any number of hues apart
 def labels(drawing: Drawing, classes: Sequence[str], store: Store) -> Ints:
     """Return each pixel's place in `classes`, or -1 where it has none."""
     with opened(store.path(drawing.regions.blob if drawing.regions else "")) as image:
-        numbers = np.asarray(image.getchannel(0) if image.mode == "RGB" else image)
+        numbers = np.asarray(image)
     return np.append(new_labels(drawing.classes, {}, classes), -1).take(numbers, mode="clip")
 
 

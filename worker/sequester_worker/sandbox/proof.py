@@ -65,7 +65,7 @@ def _look(host: Host, store: Store, *, gpu: bool) -> dict[str, str]:
         write_archive(archive, layers=[{"/probe": File(program, 0o755)}], command=["/probe"])
         container = Container(read_archive(archive, store))
     limits: dict[str, Any] = {"memory": MEMORY, "cpus": CPUS, "time_limit": 60, "gpu": gpu}
-    track = TrackSpec.model_construct(**limits | {"outputs": JUDGED})
+    track = TrackSpec.model_construct(outputs=JUDGED, **limits)
     items, pictures = [Item("probe", 1, 1, "probe")], [keep(np.zeros((1, 1, 3), np.uint8), store)]
     try:
         ran = run_container(container, items, pictures, classes=[], track=track, host=host, store=store)
