@@ -1,11 +1,11 @@
-"""The rater's page. It knows no account, and Mechanical Turk may frame it."""
+"""The rater's page. It needs no account."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
 from sequester.errors import Refusal
-from sequester.features.studies import links, turk
+from sequester.features.studies import links
 from sequester.infra.http import Db
 from sequester_web.rendering import render
 
@@ -18,14 +18,12 @@ def rate(
     link: str,
     db: Db,
     rater: str = "",
-    worker: Annotated[str, Query(alias="workerId")] = "",
-    assignment: Annotated[str, Query(alias="assignmentId")] = "",
-    submit_to: Annotated[str, Query(alias="turkSubmitTo")] = "",
+    participant: Annotated[str, Query(alias="PROLIFIC_PID")] = "",
+    session: Annotated[str, Query(alias="SESSION_ID")] = "",
 ) -> Response:
-    preview = assignment == turk.PREVIEW
     try:
         study = links.study_of(db, link)
-        submit_url = turk.submit_url(submit_to) if assignment and not preview else None
+        links.check_prolific_ids(participant, session)
     except Refusal as refusal:
         response = render(request, "rate/base.html", status=refusal.status, problem=str(refusal))
     else:
@@ -33,12 +31,11 @@ def rate(
             request,
             "rate/sitting.html",
             link=link,
-            rater=worker or rater,
-            assignment=assignment,
-            preview=preview,
-            submit_url=submit_url,
+            rater=participant or rater,
+            session=session,
+            completion_url=links.PROLIFIC_COMPLETION,
             design=study.design,
             too_late=links.why_too_late(study, link),
         )
-    response.headers.update({"Content-Security-Policy": turk.content_policy(), "Cache-Control": "no-store"})
+    response.headers["Cache-Control"] = "no-store"
     return response

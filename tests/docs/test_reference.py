@@ -10,7 +10,6 @@ from typer.main import get_command
 
 from sequester.cli import app
 from sequester.features.accounts.settings import AccountSettings
-from sequester.features.studies.turk import TurkSettings
 from sequester.features.uploads.limits import Limits
 from sequester.infra.mail import MailSettings
 from sequester.infra.settings import Settings
@@ -125,7 +124,7 @@ def test_the_readme_lists_every_page():
 
 
 def test_the_settings_in_the_manual_are_those_that_exist():
-    classes = (Settings, AccountSettings, MailSettings, Limits, TurkSettings)
+    classes = (Settings, AccountSettings, MailSettings, Limits)
     existing = {f"{each.model_config['env_prefix']}{name}".upper() for each in classes for name in each.model_fields}
     readers = [ROOT / "app/sequester/cli/login.py", ROOT / "docker-compose.yml", ROOT / "gpu-runner/join"]
     readers += [*ROOT.glob("deploy/*.yml"), *ROOT.glob("gpu-runner/*.yml")]

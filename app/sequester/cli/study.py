@@ -27,7 +27,7 @@ def open_study(
     pay: Annotated[float | None, typer.Option(help="For a sitting.")] = None,
     idle_minutes: Annotated[int | None, typer.Option(help="After which a sitting is given up.")] = None,
     consent: Annotated[str | None, typer.Option(help="Your own text for the consent page.")] = None,
-    completion_code: Annotated[str | None, typer.Option(help="For a panel that sets its own.")] = None,
+    completion_code: Annotated[str | None, typer.Option(help="One code for all raters. Prolific needs it.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count the sittings and their cost.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Agree that raters see test images.")] = False,
     as_json: Json = False,
@@ -55,16 +55,18 @@ def open_study(
 def link(
     phase: PhaseName,
     hours: Annotated[float, typer.Option(help="Until it expires.")] = 72,
-    turk: Annotated[bool, typer.Option("--turk", help="Print it as a Mechanical Turk ExternalQuestion.")] = False,
+    prolific: Annotated[bool, typer.Option("--prolific", help="Print the study URL to paste into Prolific.")] = False,
     as_json: Json = False,
 ) -> None:
     """Print a link for raters."""
     client, path = _latest(phase)
     made = client.post(f"{path}/links", {"hours": hours})
+    if prolific and not made["prolific_url"]:
+        raise Refusal("Prolific needs a completion code. Close this study, and open one with --completion-code.")
     if as_json:
         print_json(made)
     else:
-        print(made["external_question" if turk else "url"])
+        print(made["prolific_url" if prolific else "url"])
 
 
 @app.command()

@@ -8,7 +8,6 @@ from sqlalchemy.orm import Session
 from sequester.errors import Problems
 from sequester.features.accounts import links
 from sequester.features.accounts.settings import AccountSettings, account_settings
-from sequester.features.studies.turk import TurkSettings
 from sequester.features.uploads.limits import Limits
 from sequester.infra.mail import MailSettings
 
@@ -16,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 def check_settings() -> None:
-    for settings in (AccountSettings, Limits, MailSettings, TurkSettings):
+    for settings in (AccountSettings, Limits, MailSettings):
         try:
             settings()
         except ValidationError as error:

@@ -76,7 +76,7 @@ def test_uploads_are_limited_for_each_team_and_invitations_for_each_account(fres
     assert team.http.post("/challenges/rates/team/invitations", json={"email": "b@example.org"}).status_code == 429
 
 
-@pytest.mark.parametrize("name", ["sign_in_rate", "team_storage", "turk_stand_in"])
+@pytest.mark.parametrize("name", ["sign_in_rate", "team_storage"])
 def test_a_malformed_setting_is_named(tmp_path, name):
     done = Server(tmp_path, "", **{name: "plenty"}).run("serve", "--port", "0", "--no-workers")
     assert done.returncode == 1

@@ -1,8 +1,3 @@
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs, urlencode
-from xml.etree import ElementTree
-
 import pytest
 from playwright.sync_api import expect
 
@@ -34,35 +29,9 @@ KEEP_SAID = """(it) => {
 CANVASES = "[...document.querySelectorAll('canvas')].map((canvas) => canvas.toDataURL())"
 
 
-class StandIn(BaseHTTPRequestHandler):
-    """Does what Mechanical Turk's documentation says: frames the question's URL, and takes its form."""
-
-    def do_GET(self):
-        self.reply(f'<link rel="icon" href="data:,"><iframe src="{self.server.framed}" width="1200" height="800">')
-
-    def do_POST(self):
-        self.server.posted = self.path, parse_qs(self.rfile.read(int(self.headers["Content-Length"])).decode())
-        self.reply("<p>Submitted</p>")
-
-    def reply(self, html):
-        self.send_response(200)
-        self.send_header("Content-Type", "text/html")
-        self.end_headers()
-        self.wfile.write(html.encode())
-
-
 @pytest.fixture(scope="module")
-def turk():
-    with ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as stand_in:
-        threading.Thread(target=stand_in.serve_forever, daemon=True).start()
-        stand_in.url = f"http://localhost:{stand_in.server_port}"
-        yield stand_in
-        stand_in.shutdown()
-
-
-@pytest.fixture(scope="module")
-def closed(tmp_path_factory, engine, turk):
-    with Server(tmp_path_factory.mktemp("rated"), engine, turk_stand_in=turk.url) as server:
+def closed(tmp_path_factory, engine):
+    with Server(tmp_path_factory.mktemp("rated"), engine) as server:
         server.serve()
         yield Inspection(server, tmp_path_factory.mktemp("study"), 2).close_phase()
 
@@ -138,33 +107,50 @@ def test_a_sitting_is_timed_survives_a_reload_and_asks_a_hidden_pair_again(opene
     assert {row["rater"] for row in rows.values()} == {"panel-7"} and page.context.cookies() == []
 
 
-def test_mechanical_turks_preview_shows_no_test_image_and_an_accepted_hit_is_submitted(opened, browse, turk):
-    question = opened.server.admin.post(f"{opened.study}/links", {})["external_question"]
-    url = ElementTree.fromstring(question).findtext("{*}ExternalURL")
-    page, requested = browse(opened.server), []
-    page.on("request", lambda request: requested.append(request.url))
-    frame = page.frame_locator("iframe")
+def test_a_prolific_session_has_one_sitting_and_returns_to_prolific_with_the_code(closed, browse, request):
+    def visit():
+        page.goto(f"{url}&completion_url=https://elsewhere.invalid&cc=OTHER")
+        assert "C1&x" not in page.content().replace("&amp;", "&")
+        page.get_by_label("I agree").check()
+        practise(page)
+        page.get_by_role("button", name="Begin", exact=True).click()
 
-    turk.framed = f"{url}?hitId=H&assignmentId=ASSIGNMENT_ID_NOT_AVAILABLE"
-    page.goto(turk.url)
-    practise(frame)
-    expect(frame.get_by_text("Accept the HIT to rate")).to_be_visible()
-    assert not any("/rating/sitting" in each for each in requested) and opened.export("sittings") == []
+    def intercept(route):
+        left_for.append((route.request.url, route.request.headers.get("referer")))
+        route.fulfill(content_type="text/html", body='<link rel="icon" href="data:,"><p>Intercepted</p>')
 
-    turk.framed = f"{url}?{urlencode({'hitId': 'H', 'assignmentId': 'A1', 'workerId': 'W1', 'turkSubmitTo': turk.url})}"
-    page.goto(turk.url)
-    frame.get_by_label("I agree").check()
-    practise(frame)
-    frame.get_by_role("button", name="Begin", exact=True).click()
+    server, left_for = closed.server, []
+    closed.open_study(checks_per_sitting=2, completion_code="C1&x")
+    request.addfinalizer(lambda: server.admin.post(f"{closed.study}/close"))
+    organizer = browse(server, server.admin.token)
+    organizer.goto(f"/organize/{closed.slug}/studies/{closed.id}")
+    organizer.get_by_role("button", name="Make a link").click()
+    expect(link := organizer.get_by_label("The study URL for Prolific")).to_be_visible()
+    check_page(organizer)
+    url = link.input_value()
+    for name, value in {"PROLIFIC_PID": "P1", "STUDY_ID": "T1", "SESSION_ID": "S1"}.items():
+        url = url.replace("{{%" + name + "%}}", value)
+
+    # With the test's own server as the proxy, not even a speculative connection leaves this machine.
+    page = browse(server, proxy={"server": server.url, "bypass": "127.0.0.1,localhost"})
+    page.route(lambda address: not address.startswith(server.url), intercept)
+    visit()
     for number in range(1, 5):
-        painted(frame, f"Pair {number} of 4")
-        page.keyboard.press("3")
-    frame.get_by_role("button", name="Submit the HIT").click()
-    expect(frame.get_by_text("Submitted")).to_be_visible()
-    [sitting] = opened.export("sittings")
-    assert turk.posted == ("/mturk/externalSubmit", {"assignmentId": ["A1"], "code": [sitting["code"]]})
-    assert (sitting["rater"], sitting["assignment"]) == ("W1", "A1")
-    assert opened.rater("W1").arrive(assignment="A1").json()["code"] == sitting["code"]
+        painted(page, f"Pair {number} of 4")
+        with page.expect_response("**/answer"):
+            page.keyboard.press("3")
+        page.reload()
+    expect(page.locator("#code")).to_have_text("C1&x")
+    check_page(page)
+    page.get_by_role("link", name="Return to Prolific").click()
+    expect(page.get_by_text("Intercepted")).to_be_visible()
+    visit()
+    page.get_by_role("link", name="Return to Prolific").click()
+    expect(page.get_by_text("Intercepted")).to_be_visible()
+
+    assert left_for == [("https://app.prolific.com/submissions/complete?cc=C1%26x", None)] * 2
+    [sitting] = closed.export("sittings")
+    assert (sitting["rater"], sitting["assignment"], sitting["code"]) == ("P1", "S1", "C1&x")
 
 
 def test_the_organizer_costs_opens_follows_and_closes_a_study(closed, browse):

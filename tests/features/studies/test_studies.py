@@ -150,15 +150,32 @@ def test_a_link_is_signed_expires_and_can_be_withdrawn(opened):
     assert {"study.opened", "study.link_made", "study.links_withdrawn"} <= actions
 
 
-def test_only_amazons_two_hosts_are_submitted_to(opened):
-    def page(host):
-        return httpx.get(url, params={"assignmentId": "A", "workerId": "W", "turkSubmitTo": host})
+def test_a_prolific_link_needs_both_ids_filled_in(opened, server):
+    inspection = opened(completion_code="C1")
+    printed = server.run("study", "link", inspection.phase, "--prolific", token=server.admin.token).stdout.strip()
+    url, query = printed.split("?")
+    assert query == "PROLIFIC_PID={{%PROLIFIC_PID%}}&STUDY_ID={{%STUDY_ID%}}&SESSION_ID={{%SESSION_ID%}}"
+    for wrong in (query, "PROLIFIC_PID=P", "SESSION_ID=S"):
+        page = httpx.get(f"{url}?{wrong}")
+        assert page.status_code == 422 and "Open the study from Prolific" in page.text
+    page = httpx.get(f"{url}?PROLIFIC_PID=P&STUDY_ID=T&SESSION_ID=S")
+    assert "Return to Prolific" in page.text and "frame-ancestors 'none'" in page.headers["content-security-policy"]
+    assert "Return to Prolific" not in httpx.get(url).text
 
-    url = opened().url
-    for host in ("https://www.mturk.com/", "https://workersandbox.mturk.com"):
-        assert f'action="{host.rstrip("/")}/mturk/externalSubmit"' in page(host).text
-    for host in ("", "https://www.mturk.com.invalid", "http://www.mturk.com"):
-        assert page(host).status_code == 422 and "externalSubmit" not in page(host).text
+
+def test_a_prolific_session_never_begins_a_second_sitting(opened):
+    inspection = opened(completion_code="C1")
+    rater = inspection.rater("P1")
+    first = rater.arrive(assignment="S1").json()
+    assert rater.arrive(assignment="S1").json() == first
+    assert "another participant" in inspection.rater("P2").arrive(assignment="S1").text
+    assert "another session" in rater.arrive(assignment="S2").text
+    rater.answer()
+    assert rater.arrive(assignment="S1").json() == first | {"waiting": [], "code": "C1"}
+    assert rater.arrive(assignment="S2").json()["token"] != first["token"]
+    inspection.walk_away("P1")
+    assert "return your submission" in rater.arrive(assignment="S2").text
+    assert [row["assignment"] for row in inspection.export("sittings")] == ["S1", "S2"]
 
 
 def test_a_study_that_closes_early_scores_only_what_all_algorithms_have_alike(opened):
@@ -192,6 +209,7 @@ def test_the_organizers_routine_from_the_command_line(closed, server):
     assert unconfirmed.returncode == 1
     assert "24 ratings: at least 12 sittings and 3 raters, for 6.00" in unconfirmed.stderr
     assert "0 of 24" in study("open", *design, "--yes").stdout
+    assert "needs a completion code" in study("link", "--prolific").stderr
     closed.url = study("link").stdout.strip()
     assert closed.rater("=simulated()").sit()
     assert '"\'=simulated()"' in study("export").stdout

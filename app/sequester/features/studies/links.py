@@ -3,25 +3,24 @@
 import hmac
 import re
 from datetime import UTC, datetime, timedelta
-from xml.sax.saxutils import escape
 
 from sqlalchemy.orm import Session
 
-from sequester.errors import NotFound
+from sequester.errors import NotFound, Refusal
 from sequester.features.studies.models import Study
 from sequester.features.studies.schemas import Link
 from sequester.infra.database import now
 
-SCHEMA = "http://mechanicalturk.amazonaws.com/AWSMechanicalTurkDataSchemas/2006-07-14/ExternalQuestion.xsd"
+# Prolific fills these in for each participant, and the participant returns to its completion address with `?cc=CODE`.
+PROLIFIC_QUERY = "PROLIFIC_PID={{%PROLIFIC_PID%}}&STUDY_ID={{%STUDY_ID%}}&SESSION_ID={{%SESSION_ID%}}"
+PROLIFIC_COMPLETION = "https://app.prolific.com/submissions/complete"
 
 
 def make(study: Study, site: str, hours: float) -> Link:
     expires = int((now() + timedelta(hours=hours)).timestamp())
     url = f"{site}/rate/{study.id}.{expires}.{_signature(study, expires)}"
-    # A height of 0 fits the frame to the worker's window.
-    inner = f"<ExternalURL>{escape(url)}</ExternalURL><FrameHeight>0</FrameHeight>"
-    question = f'<ExternalQuestion xmlns="{SCHEMA}">{inner}</ExternalQuestion>'
-    return Link(url=url, expires_at=datetime.fromtimestamp(expires, UTC), external_question=question)
+    prolific_url = f"{url}?{PROLIFIC_QUERY}" if study.design.completion_code else None
+    return Link(url=url, expires_at=datetime.fromtimestamp(expires, UTC), prolific_url=prolific_url)
 
 
 def study_of(db: Session, link: str) -> Study:
@@ -39,6 +38,12 @@ def why_too_late(study: Study, link: str) -> str | None:
         return "This study has ended. Thank you for coming."
     expired = now().timestamp() > int(link.split(".")[1])
     return "This link has expired. Ask whoever sent it for another." if expired else None
+
+
+def check_prolific_ids(participant: str, session: str) -> None:
+    """Refuse a missing ID or an unfilled placeholder, with which many people would share one sitting."""
+    if (participant or session) and not all(re.fullmatch(r"[\w-]{1,100}", each) for each in (participant, session)):
+        raise Refusal("This link has no valid PROLIFIC_PID or SESSION_ID. Open the study from Prolific.")
 
 
 def _signature(study: Study, expires: int) -> str:

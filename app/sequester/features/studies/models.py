@@ -68,7 +68,7 @@ class Sitting(Record):
     study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), index=True)
     rater_id: Mapped[int] = mapped_column(ForeignKey("raters.id"), index=True)
     token: Mapped[str] = mapped_column(unique=True, default=secrets.token_urlsafe)
-    assignment: Mapped[str | None]  # Mechanical Turk's
+    assignment: Mapped[str | None]  # Prolific's SESSION_ID
     active_at: Mapped[datetime] = mapped_column(default=now)
     code: Mapped[str | None]  # given for the last answer
 

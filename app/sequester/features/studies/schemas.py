@@ -15,7 +15,7 @@ class Design(Body):
     pay: Annotated[float, Field(ge=0, le=1e6)] = 0  # for a sitting
     idle_minutes: Annotated[int, Field(ge=1, le=10_080)] = 30  # after which a sitting's pairs are dealt again
     consent: Text = ""  # shown with the standard wording
-    completion_code: Title | None = None  # for a panel that sets its own; by default each sitting draws one
+    completion_code: Title | None = None  # Prolific needs one; by default each sitting gets a random code
 
 
 class RatedEntry(BaseModel):
@@ -85,13 +85,13 @@ class NewLink(Body):
 class Link(BaseModel):
     url: str
     expires_at: datetime
-    external_question: str  # the `Question` of a Mechanical Turk HIT
+    prolific_url: str | None  # the study URL to paste into Prolific; none if the study has no `completion_code`
 
 
 class Arrival(Body):
     link: Annotated[str, Field(max_length=200)]
     rater: Title
-    assignment: Title | None = None
+    assignment: Title | None = None  # Prolific's SESSION_ID
 
 
 class Answer(Body):

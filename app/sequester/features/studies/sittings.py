@@ -13,15 +13,20 @@ from sequester.infra.database import lock, now
 
 
 def arrive(db: Session, arrival: Arrival) -> Sitting:
-    """The sitting that the rater is in, or has finished for this assignment, and otherwise a new one."""
+    """Return the rater's open sitting, or begin a new one. A Prolific session never gets a second sitting."""
     study = links.study_of(db, arrival.link)
     lock(db, study.phase)
+    of_study, session = select(Sitting).filter_by(study_id=study.id), arrival.assignment
+    if session and (earlier := db.scalar(of_study.filter_by(assignment=session))):
+        if earlier.rater.name != arrival.rater:
+            raise Conflict("This session belongs to another participant. Open the study from Prolific.")
+        return earlier
     rater = db.scalar(select(Rater).filter_by(study_id=study.id, name=arrival.rater))
-    for sitting in db.scalars(select(Sitting).filter_by(rater_id=rater.id)).all() if rater else ():
+    for sitting in db.scalars(of_study.filter_by(rater_id=rater.id)).all() if rater else ():
         if sitting.state == "open":
-            sitting.assignment = arrival.assignment or sitting.assignment
-            return sitting
-        if sitting.code and arrival.assignment and sitting.assignment == arrival.assignment:
+            if session and sitting.assignment:
+                raise Conflict("You have an unfinished sitting from another session. Finish that one first.")
+            sitting.assignment = session or sitting.assignment
             return sitting
     return _begin(db, study, rater or Rater(study_id=study.id, name=arrival.rater), arrival)
 
@@ -101,6 +106,7 @@ def _question(db: Session, sitting: Sitting, number: int) -> Question:
 def _check_open(sitting: Sitting) -> None:
     if sitting.state == "abandoned" and not sitting.study.closed_at:
         minutes = sitting.study.design.idle_minutes
-        raise Conflict(f"This sitting had no answer for {minutes} minutes, so it has ended. You can begin another.")
+        advice = "Please return your submission on Prolific." if sitting.assignment else "You can begin another."
+        raise Conflict(f"This sitting had no answer for {minutes} minutes, so it has ended. {advice}")
     if sitting.state != "open":
         raise Conflict("This sitting has ended. Thank you for coming.")

@@ -99,12 +99,12 @@ async function rate(token) {
 if (!location.hash) {
   await submitted("welcome");
   await patiently(practise);
-  await submitted("ready"); // a preview has no button here, and ends
-  const arrival = { link: page.link, rater: raterName(), assignment: page.assignment || null };
+  await submitted("ready");
+  const arrival = { link: page.link, rater: raterName(), assignment: page.session || null };
   const { token } = await patiently(() => api("POST", `${API}/sitting`, arrival));
   history.replaceState(null, "", `#${token}`);
 }
 const code = await patiently(() => rate(location.hash.slice(1)));
 element("code").textContent = code;
-document.querySelector("[name=code]")?.setAttribute("value", code);
+if (element("prolific")) element("prolific").search = new URLSearchParams({ cc: code });
 open("done");
