@@ -52,10 +52,6 @@ def create(db: Session, *, name: str, email: str | None = None) -> User:
     return user
 
 
-def _record(db: Session, action: str, user: User, **details: object) -> None:
-    audit.record(db, action, actor_id=user.id, challenge_id=None, user=user.id, **details)
-
-
 def make_admin(db: Session, email: str) -> User:
     email = checked_email(email)
     user = find(db, email) or create(db, name=email.partition("@")[0], email=email)
@@ -78,8 +74,8 @@ def lock_out(db: Session, user: User) -> None:
 
 
 def rename(db: Session, user: User, name: str) -> None:
-    _record(db, "account.renamed", user, before=user.name, after=name)
-    user.name = name
+    old, user.name = user.name, name
+    audit.record(db, "account.renamed", actor_id=user.id, challenge_id=None, user=user.id, before=old, after=name)
 
 
 def check_password(user: User, current: str) -> None:
@@ -94,7 +90,7 @@ def change_password(db: Session, user: User, current: str, password: str) -> Non
     check_password(user, current)
     user.password_hash = passwords.hashed(password)
     db.execute(delete(BrowserSession).filter_by(user_id=user.id))
-    _record(db, "password.changed", user)
+    audit.record(db, "password.changed", actor_id=user.id, challenge_id=None, user=user.id)
 
 
 def issue_token(db: Session, user: User, *, by: User | None, name: str = "First token") -> str:
@@ -124,7 +120,7 @@ def revoke_token(db: Session, user: User, token_id: int) -> None:
     if len(own) == 1 and user.password_hash is None:
         raise Conflict("That token is the only way into this account. Create another one first.")
     db.delete(own[token_id])
-    _record(db, "token.revoked", user, name=own[token_id].name)
+    audit.record(db, "token.revoked", actor_id=user.id, challenge_id=None, user=user.id, name=own[token_id].name)
 
 
 def _token(db: Session, token: str) -> Token:
@@ -151,14 +147,14 @@ def open_session(db: Session, user: User, token_id: int | None = None) -> Cookie
     secret, ends = Cookie(secrets.token_urlsafe(32)), now() + timedelta(days=account_settings().session_days)
     db.execute(delete(BrowserSession).where(BrowserSession.user_id == user.id, BrowserSession.expires_at < now()))
     db.add(BrowserSession(user_id=user.id, hash=digest(secret), expires_at=ends, token_id=token_id))
-    _record(db, "session.opened", user)
+    audit.record(db, "session.opened", actor_id=user.id, challenge_id=None, user=user.id)
     return secret
 
 
 def close_session(db: Session, secret: Cookie) -> None:
     if user := authenticate(db, secret):
         db.execute(delete(BrowserSession).filter_by(hash=digest(secret)))
-        _record(db, "session.closed", user)
+        audit.record(db, "session.closed", actor_id=user.id, challenge_id=None, user=user.id)
 
 
 def authenticate(db: Session, token: str | None) -> User | None:

@@ -31,7 +31,7 @@ def estimate_study(body: Design, caller: Organizing, phase: ThePhase, db: Db) ->
 
 @router.post(PHASE + "/studies")
 def open_study(body: Opening, caller: Organizing, phase: ThePhase, db: Db) -> StudyView:
-    return monitoring.view(db, studies.open_study(db, phase, body, actor_id=caller.user.id))
+    return monitoring.view(db, studies.open_study(db, phase, body, by=caller))
 
 
 @router.get(CHALLENGE + "/studies")
@@ -46,12 +46,12 @@ def get_study(study: TheStudy, db: Db) -> StudyView:
 
 @router.post(STUDY + "/links")
 def make_link(body: NewLink, study: TheStudy, caller: Organizing, site: PublicUrl, db: Db) -> Link:
-    return studies.invite(db, study, site, body.hours, actor_id=caller.user.id)
+    return studies.invite(db, study, site, body.hours, by=caller)
 
 
 @router.delete(STUDY + "/links", status_code=204)
 def withdraw_links(study: TheStudy, caller: Organizing, db: Db) -> None:
-    studies.withdraw_links(db, study, actor_id=caller.user.id)
+    studies.withdraw_links(db, study, by=caller)
 
 
 @router.post(STUDY + "/close")

@@ -1,7 +1,6 @@
 """What an organizer does with a study: open it, invite raters, close it."""
 
 import secrets
-from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -15,12 +14,13 @@ from sequester.features.studies.schemas import Design, Link, Opening
 from sequester.features.submissions import progress
 from sequester.features.submissions.entries import entries_of
 from sequester.features.submissions.models import FINAL, Submission
+from sequester.features.teams.roles import Caller
 from sequester.infra import audit, jobs
 from sequester.infra.blobs import store
 from sequester.infra.database import lock, now
 
 
-def open_study(db: Session, phase: Phase, opening: Opening, *, actor_id: int) -> Study:
+def open_study(db: Session, phase: Phase, opening: Opening, *, by: Caller) -> Study:
     """Freezes the board's entries."""
     lock(db, phase)
     entries = planning.entries(db, phase)
@@ -42,7 +42,7 @@ def open_study(db: Session, phase: Phase, opening: Opening, *, actor_id: int) ->
     for pair in planning.pairs(phase, design, outputs):
         pair.study_id = study.id
         db.add(pair)
-    _audit(db, "study.opened", study, actor_id, items=estimate.items, ratings=estimate.ratings)
+    by.record(db, "study.opened", items=estimate.items, ratings=estimate.ratings, study=study.id, phase=phase.path)
     return study
 
 
@@ -64,17 +64,17 @@ def get(db: Session, challenge: Challenge, number: int) -> Study:
     return study
 
 
-def invite(db: Session, study: Study, site: str, hours: float, *, actor_id: int) -> Link:
+def invite(db: Session, study: Study, site: str, hours: float, *, by: Caller) -> Link:
     if study.closed_at:
         raise Conflict(f"Study {study.id} is closed.")
     link = links.make(study, site, hours)
-    _audit(db, "study.link_made", study, actor_id, expires=link.expires_at.isoformat())
+    by.record(db, "study.link_made", expires=link.expires_at.isoformat(), study=study.id, phase=study.phase.path)
     return link
 
 
-def withdraw_links(db: Session, study: Study, *, actor_id: int) -> None:
+def withdraw_links(db: Session, study: Study, *, by: Caller) -> None:
     study.link_key = secrets.token_urlsafe()
-    _audit(db, "study.links_withdrawn", study, actor_id)
+    by.record(db, "study.links_withdrawn", study=study.id, phase=study.phase.path)
 
 
 def close(db: Session, study: Study, *, actor_id: int | None) -> None:
@@ -86,7 +86,8 @@ def close(db: Session, study: Study, *, actor_id: int | None) -> None:
     if evidence := answers.evidence(db, study):
         study.ratings = store().save(evidence)
         jobs.add(db, "ratings", {"phase_id": study.phase_id}, subject=f"phase:{study.phase_id}", key=str(study.id))
-    _audit(db, "study.closed", study, actor_id, rated=bool(evidence))
+    details = {"rated": bool(evidence), "study": study.id, "phase": study.phase.path}
+    audit.record(db, "study.closed", actor_id=actor_id, challenge_id=study.phase.challenge_id, **details)
 
 
 def rated(db: Session, plan: Plan, challenge_id: int, track: str, phase: str) -> Plan:
@@ -94,8 +95,3 @@ def rated(db: Session, plan: Plan, challenge_id: int, track: str, phase: str) ->
     closed = select(Study.ratings).where(Study.run_key == plan.run_key, Study.ratings.is_not(None))
     own = closed.join(Phase).filter_by(challenge_id=challenge_id, track=track, name=phase)
     return plan.changed(ratings=db.scalar(own.order_by(Study.id.desc()).limit(1)))
-
-
-def _audit(db: Session, action: str, study: Study, actor_id: int | None, **details: Any) -> None:
-    details |= {"study": study.id, "phase": study.phase.path}
-    audit.record(db, action, actor_id=actor_id, challenge_id=study.phase.challenge_id, **details)

@@ -21,10 +21,6 @@ def _folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def _record(db: Session, action: str, team: Team, by: User, **details: object) -> None:
-    audit.record(db, action, actor_id=by.id, challenge_id=team.challenge_id, team=team.id, name=team.name, **details)
-
-
 def create(db: Session, challenge: Challenge, name: str, *, by: User, approved: bool = True) -> Team:
     lock(db, challenge)
     if taken := db.scalar(select(Team).filter_by(challenge_id=challenge.id, folded_name=_folded(name))):
@@ -33,7 +29,8 @@ def create(db: Session, challenge: Challenge, name: str, *, by: User, approved: 
     team.status, team.approved_at = (TeamStatus.APPROVED, now()) if approved else (TeamStatus.PENDING, None)
     db.add(team)
     db.flush()
-    _record(db, "team.created", team, by, status=team.status)
+    details = {"team": team.id, "name": team.name, "status": team.status}
+    audit.record(db, "team.created", actor_id=by.id, challenge_id=challenge.id, **details)
     return team
 
 
@@ -71,7 +68,8 @@ def describe(db: Session, challenge: Challenge, team: Team, details: Details, *,
             raise Refusal(f"{challenge.slug} has no track {track!r}. {suggest(track, known)}")
     team.affiliation, team.contact = details.affiliation, details.contact
     team.tracks = details.tracks and [track for track in known if track in details.tracks]
-    _record(db, "team.described", team, by, affiliation=team.affiliation, contact=team.contact, tracks=team.tracks)
+    changes = {"affiliation": team.affiliation, "contact": team.contact, "tracks": team.tracks}
+    audit.record(db, "team.described", actor_id=by.id, challenge_id=challenge.id, team=team.id, name=team.name, **changes)
 
 
 def approve(db: Session, challenge: Challenge, team: Team, *, by: User) -> None:
@@ -90,7 +88,8 @@ def _decide(db: Session, challenge: Challenge, team: Team, status: TeamStatus, r
     if (team.status, team.reason) == (status, reason):
         return False
     team.status, team.reason = status, reason
-    _record(db, f"team.{status}", team, by, reason=reason)
+    details = {"team": team.id, "name": team.name, "reason": reason}
+    audit.record(db, f"team.{status}", actor_id=by.id, challenge_id=challenge.id, **details)
     news = f"The organizers of {challenge.slug} have {status} your team {team.name}.\n\n{reason}".strip()
     for member in team.members:
         if member.email:
@@ -107,7 +106,8 @@ def add_member(db: Session, challenge: Challenge, team: Team, user: User, *, by:
     if db.scalar(select(FormerOrganizer.id).filter_by(challenge_id=challenge.id, user_id=user.id)):
         raise Conflict(f"{user.name} has organized {challenge.slug} and seen its secrets, so cannot be in a team.")
     db.add(Member(challenge_id=challenge.id, team_id=team.id, user_id=user.id))
-    _record(db, "member.added", team, by, user=user.id)
+    details = {"team": team.id, "name": team.name, "user": user.id}
+    audit.record(db, "member.added", actor_id=by.id, challenge_id=challenge.id, **details)
 
 
 def remove_member(db: Session, challenge: Challenge, team: Team, user_id: int, *, by: User) -> None:
@@ -122,7 +122,8 @@ def remove_member(db: Session, challenge: Challenge, team: Team, user_id: int, *
         )
     db.execute(delete(Member).filter_by(team_id=team.id, user_id=user_id))
     links.withdraw(db, Link.team_id == team.id)  # whoever leaves may have kept one, to come back by
-    _record(db, "member.removed", team, by, user=user_id)
+    details = {"team": team.id, "name": team.name, "user": user_id}
+    audit.record(db, "member.removed", actor_id=by.id, challenge_id=challenge.id, **details)
     if members == [user_id] and team.approved_at is None:
         db.delete(team)
 

@@ -10,7 +10,6 @@ from sequester.features.challenges import service as challenges
 from sequester.features.teams.models import Acceptance
 from sequester.features.teams.roles import Caller
 from sequester.features.teams.schemas import TermsView
-from sequester.infra import audit
 from sequester.infra.database import insert_new
 
 
@@ -27,7 +26,7 @@ def accept(db: Session, caller: Caller, version: str) -> TermsView:
         raise Conflict("The terms have changed since you read them. Read them again.")
     if not terms.accepted:
         insert_new(db, Acceptance, [{"challenge_id": challenge.id, "user_id": user.id, "version": version}])
-        audit.record(db, "terms.accepted", actor_id=user.id, challenge_id=challenge.id, version=version)
+        caller.record(db, "terms.accepted", version=version)
     return view(db, caller)
 
 
