@@ -1,4 +1,4 @@
-"""`sequester study`: an organizer's routine for a rating study."""
+"""`sequester study`: an organizer's commands for a rating study."""
 
 import sys
 from collections.abc import Mapping
@@ -24,8 +24,8 @@ def open_study(
     ratings_per_pair: int | None = None,
     pairs_per_sitting: int | None = None,
     checks_per_sitting: int | None = None,
-    pay: Annotated[float | None, typer.Option(help="For a sitting.")] = None,
-    idle_minutes: Annotated[int | None, typer.Option(help="After which a sitting is given up.")] = None,
+    pay: Annotated[float | None, typer.Option(help="The pay for one sitting.")] = None,
+    idle_minutes: Annotated[int | None, typer.Option(help="A sitting ends after this long without an answer.")] = None,
     consent: Annotated[str | None, typer.Option(help="Your own text for the consent page.")] = None,
     completion_code: Annotated[str | None, typer.Option(help="One code for all raters. Prolific needs it.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count the sittings and their cost.")] = False,
@@ -54,7 +54,7 @@ def open_study(
 @app.command()
 def link(
     phase: PhaseName,
-    hours: Annotated[float, typer.Option(help="Until it expires.")] = 72,
+    hours: Annotated[float, typer.Option(help="Hours until the link expires.")] = 72,
     prolific: Annotated[bool, typer.Option("--prolific", help="Print the study URL to paste into Prolific.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -71,7 +71,7 @@ def link(
 
 @app.command()
 def withdraw(phase: PhaseName) -> None:
-    """Stop every link made so far. Sittings under way go on."""
+    """Stop every link made so far. Open sittings continue."""
     client, path = _latest(phase)
     client.request("DELETE", f"{path}/links")
     say("No earlier link begins a sitting any more.")
@@ -86,7 +86,7 @@ def status(phase: PhaseName, as_json: Json = False) -> None:
 
 @app.command()
 def close(phase: PhaseName, as_json: Json = False) -> None:
-    """End a study early, and score the ratings that all algorithms have alike. A complete one closes by itself."""
+    """End a study early, and score equally many ratings for each algorithm. A complete study closes by itself."""
     client, path = _latest(phase)
     _print(client.post(f"{path}/close"), as_json)
 

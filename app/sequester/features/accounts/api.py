@@ -84,7 +84,7 @@ def sign_in(body: PasswordSignIn, request: Request, response: Response, network:
 def sign_in_with_token(
     body: TokenSignIn, request: Request, response: Response, network: Network, db: Db
 ) -> SessionView:
-    """The session ends when the token is revoked."""
+    """Sign in with an API token. The session ends when the token is revoked."""
     rates.spend("sign_in", network)
     return signed_in(request, response, *accounts.sign_in_with_token(db, body.token))
 
@@ -111,7 +111,7 @@ def rename(body: Named, user: SignedIn, db: Db) -> UserView:
 def change_password(
     body: NewPassword, user: SignedIn, request: Request, response: Response, network: Network, db: Db
 ) -> SessionView:
-    """Ends every session, and opens a new one for this browser."""
+    """Change the password, end every session, and open a new one for this browser."""
     rates.spend("password", network, user.email or "")
     accounts.change_password(db, user, body.current, body.password)
     links.withdraw(db, Link.email == user.email, Link.purpose == Purpose.RESET)
@@ -120,7 +120,7 @@ def change_password(
 
 @router.post("/me/email", status_code=202)
 def ask_for_new_email(body: NewEmail, user: SignedIn, site: PublicUrl, network: Network, db: Db) -> None:
-    """Mails a link to the new address. Nothing changes until it is confirmed."""
+    """Email a link to the new address. Nothing changes until it is confirmed."""
     rates.spend("password", network, user.email or "")
     rates.spend("recipient", body.email)
     email_change.ask(db, site, user, body)

@@ -18,7 +18,7 @@ def socket_url(host: str, port: int) -> str:
 
 
 def public_url(request: Request) -> str:
-    """As the operator set it, or else the socket that the request came in on. Never the Host header: it can lie."""
+    """Return the address that the operator set, or else the request's socket. The Host header could be forged."""
     return account_settings().site or socket_url(*request.scope["server"])
 
 
@@ -55,13 +55,13 @@ def csrf_of(secret: str) -> str:
 
 
 def csrf(request: Request) -> str:
-    """Derived from a cookie that other sites cannot read. Empty where the browser has none."""
+    """Return the CSRF token, made from a cookie that other sites cannot read. It is empty without that cookie."""
     secret = session(request) or request.cookies.get(_name(request, VISITOR))
     return csrf_of(secret) if secret else ""
 
 
 def greet(request: Request, response: Response) -> str:
-    """The token, for a visitor who is about to sign in. Those who only read get no cookie."""
+    """Return the CSRF token for a visitor who is about to sign in. Those who only read get no cookie."""
     if known := csrf(request):
         return known
     _set(request, response, VISITOR, secret := secrets.token_urlsafe(32), None)

@@ -11,7 +11,7 @@ from sequester.infra import audit, mail
 
 
 def ask(db: Session, site: str, user: User, form: NewEmail) -> None:
-    """Only who confirms the address learns whether it has an account."""
+    """Email a link to the new address. Only the person who opens it learns whether the address has an account."""
     accounts.check_password(user, form.password)
     if not mail.is_set_up():
         raise Conflict("This server sends no mail, so it cannot confirm an address. Ask its operator to change yours.")
@@ -24,10 +24,10 @@ def ask(db: Session, site: str, user: User, form: NewEmail) -> None:
 
 
 def confirm(db: Session, link: Link, user: User) -> None:
-    """The link is not enough, or a mistyped address would give the account away."""
+    """Change the address if the link is this user's. With the link alone, a typo would give the account away."""
     if link.user_id != user.id or link.email is None:
         raise Forbidden("This link does not change this account's address. Sign in to the one that asked for it.")
-    links.spend(db, link)
+    links.use_up(db, link)
     change(db, user, link.email, by=user)
     user.verified = True
 

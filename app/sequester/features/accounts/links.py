@@ -36,13 +36,13 @@ def send(
     link, url = make(db, site, purpose, email, challenge_id)
     lasts = "a day" if DAYS[purpose] == 1 else f"{DAYS[purpose]} days"
     note = f"The link works once, for {lasts}. If you did not expect this mail, ignore it."
-    link.letter = mail.post(db, email, subject, f"{text}\n{note}", url)
+    link.message = mail.post(db, email, subject, f"{text}\n{note}", url)
     db.flush()
     return link
 
 
 def send_own(db: Session, site: str, email: str, challenge_id: int | None) -> None:
-    """Sign-up and reset do the same work, so neither tells a stranger whether the address has an account."""
+    """Send a sign-up or a reset link. Both do the same work, so nobody learns whether the address has an account."""
     if accounts.find(db, email):
         purpose, subject = Purpose.RESET, "Choose a new password"
         text = f"You have an account at {site}. Open the link to choose a new password for it."
@@ -58,7 +58,7 @@ def for_first_account(db: Session, site: str) -> str | None:
 
 
 def for_host(db: Session, site: str, email: str) -> str:
-    """A reset link for the operator to pass on."""
+    """Return a reset link for the operator to pass on."""
     user = accounts.get(db, email)
     audit.record(db, "reset.issued", actor_id=None, challenge_id=None, user=user.id)
     return make(db, site, Purpose.RESET, user.email)[1]
@@ -76,40 +76,41 @@ def find(db: Session, secret: str) -> Link:
 
 
 def withdraw(db: Session, *conditions: ColumnElement[bool]) -> int:
-    letters = db.scalars(
+    email_ids = db.scalars(
         delete(Link).where(*conditions).returning(Link.letter_id), execution_options={"synchronize_session": False}
     ).all()
-    if unsent := [letter for letter in letters if letter]:
+    if unsent := [email_id for email_id in email_ids if email_id]:
         db.execute(delete(Email).where(Email.id.in_(unsent)), execution_options={"synchronize_session": False})
-    return len(letters)
+    return len(email_ids)
 
 
-def spend(db: Session, link: Link) -> None:
+def use_up(db: Session, link: Link) -> None:
     if not withdraw(db, Link.id == link.id):
         raise NotFound(GONE)
 
 
 def open_account(db: Session, link: Link, *, email: str, name: str, password: str) -> User:
     password_hash = passwords.hashed(password)
-    spend(db, link)
+    use_up(db, link)
     try:
         user = accounts.create(db, name=name, email=email)
     except IntegrityError as error:
         raise Conflict(f"{email} has an account already. Sign in, or reset its password.") from error
     user.came_through, user.may_create_challenges = link.challenge_id, link.purpose == Purpose.FIRST
-    _secure(db, user, link, password_hash, "account.created")
+    _set_password(db, user, link, password_hash, "account.created")
     return user
 
 
 def reset_password(db: Session, link: Link, user: User, password: str) -> None:
-    """Also revokes the tokens: whoever had the account before could have made some."""
+    """Set a new password, and revoke the tokens: whoever had the account before could have made some."""
     password_hash = passwords.hashed(password)
-    spend(db, link)
+    use_up(db, link)
     accounts.lock_out(db, user)
-    _secure(db, user, link, password_hash, "password.reset")
+    _set_password(db, user, link, password_hash, "password.reset")
 
 
-def _secure(db: Session, user: User, link: Link, password_hash: str, action: str) -> None:
-    user.password_hash, user.verified = password_hash, not link.handed
+def _set_password(db: Session, user: User, link: Link, password_hash: str, action: str) -> None:
+    user.password_hash, user.verified = password_hash, not link.undelivered_url
     withdraw(db, Link.email == user.email, Link.purpose.in_(OWN))
-    audit.record(db, action, actor_id=user.id, challenge_id=link.challenge_id if link.handed else None, user=user.id)
+    challenge_id = link.challenge_id if link.undelivered_url else None
+    audit.record(db, action, actor_id=user.id, challenge_id=challenge_id, user=user.id)

@@ -46,7 +46,7 @@ class Purpose(StrEnum):
 
 
 class Link(Record):
-    """Works once. Its secret is readable only in its letter, which is deleted when it has been sent."""
+    """A link that works once. Its secret is readable only in its email, which is deleted when it has been sent."""
 
     __tablename__ = "links"
     __table_args__ = ({"sqlite_autoincrement": True},)
@@ -60,9 +60,9 @@ class Link(Record):
     user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))  # who wants `email` as a new address
     letter_id: Mapped[int | None] = mapped_column(ForeignKey("letters.id", ondelete="SET NULL"))
 
-    letter: Mapped[Email | None] = relationship(lazy="joined")
+    message: Mapped[Email | None] = relationship(lazy="joined")
 
     @property
-    def handed(self) -> str | None:
-        """Its URL, where mail did not carry it. Whoever passes it on could use it, so it proves no address."""
-        return self.letter.link if self.letter and self.letter.undelivered else None
+    def undelivered_url(self) -> str | None:
+        """Return the URL if no email delivered it. Whoever passes it on could use it, so it proves no address."""
+        return self.message.link if self.message and self.message.undelivered else None

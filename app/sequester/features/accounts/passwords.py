@@ -1,4 +1,4 @@
-"""Argon2id."""
+"""Password hashing with Argon2id."""
 
 import secrets
 import threading
@@ -8,7 +8,7 @@ from functools import cache
 from pwdlib import PasswordHash
 
 _argon2 = PasswordHash.recommended()
-_turns = threading.Semaphore(4)  # each hash takes 64 MiB
+_slots = threading.Semaphore(4)  # each hash takes 64 MiB
 
 
 def _bytes(password: str) -> bytes:
@@ -16,17 +16,17 @@ def _bytes(password: str) -> bytes:
 
 
 def hashed(password: str) -> str:
-    with _turns:
+    with _slots:
         return _argon2.hash(_bytes(password))
 
 
 @cache
-def _decoy() -> str:
+def _dummy_hash() -> str:
     return hashed(secrets.token_hex())
 
 
 def matches(password: str, stored: str | None) -> bool:
-    """Takes as long where there is no account or no password."""
-    against = stored or _decoy()
-    with _turns:
+    """Return whether the password matches. It takes equally long if there is no account or no password."""
+    against = stored or _dummy_hash()
+    with _slots:
         return _argon2.verify(_bytes(password), against)

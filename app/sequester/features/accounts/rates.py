@@ -25,7 +25,7 @@ WORDS: dict[Kind, str] = {
 }
 
 _limiter = FixedWindowRateLimiter(MemoryStorage())
-_turn = threading.Lock()  # that storage can lose a count, or start its timer twice, when threads meet
+_lock = threading.Lock()  # that storage can lose a count, or start its timer twice, when threads use it at once
 
 
 class TooOften(OverQuota):
@@ -37,7 +37,7 @@ class TooOften(OverQuota):
 
 def spend(kind: Kind, *who: str) -> None:
     for rate in parse_many(getattr(account_settings(), f"{kind}_rate")):
-        with _turn:
+        with _lock:
             if _limiter.hit(rate, kind, *who):
                 continue
             resets = _limiter.get_window_stats(rate, kind, *who).reset_time

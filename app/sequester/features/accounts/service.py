@@ -39,7 +39,7 @@ def checked_email(email: str) -> str:
 
 
 def get(db: Session, email: str) -> User:
-    """For the operator, since the refusal tells which addresses have an account."""
+    """Return the account with this address. Only for the operator: the error shows which addresses have an account."""
     if user := find(db, checked_email(email)):
         return user
     raise NotFound(f"No account has the address {email!r}.")
@@ -67,7 +67,7 @@ def has_admin(db: Session) -> bool:
 
 
 def lock_out(db: Session, user: User) -> None:
-    """Ends every way into the account."""
+    """Remove the account's password, sessions and tokens."""
     user.password_hash = None
     db.execute(delete(BrowserSession).filter_by(user_id=user.id))
     db.execute(delete(Token).filter_by(user_id=user.id))
@@ -79,7 +79,7 @@ def rename(db: Session, user: User, name: str) -> None:
 
 
 def check_password(user: User, current: str) -> None:
-    """Before a change to how the account signs in. One that the host made has no password at first."""
+    """Check the password before a change to how the account signs in. An account made on the host has none at first."""
     if user.email is None:
         raise Conflict("This account has no e-mail address, so it signs in with its token. Invite yourself by e-mail.")
     if user.password_hash and not passwords.matches(current, user.password_hash):
@@ -158,7 +158,7 @@ def close_session(db: Session, secret: Cookie) -> None:
 
 
 def authenticate(db: Session, token: str | None) -> User | None:
-    """None for a visitor, or for a session that has ended.
+    """Return the user, or None for a visitor or a session that has ended.
 
     A wrong token is refused, so that no script mistakes the public view for its own.
     """

@@ -11,15 +11,15 @@ from sequester.features.studies.models import Pair, Question, Rater, Sitting, St
 from sequester.stats.raters import weights
 from sequester.values import Ratings
 
-QUICKEST = 300  # milliseconds. Nobody looks at two images, decides and presses a key in less
-CHECKS_PER_SLIP = 6
-ANSWERS_PER_HASTY = 5
+MIN_MILLISECONDS = 300  # nobody looks at two images, decides and presses a key in less
+CHECKS_PER_MISTAKE = 6
+ANSWERS_PER_TOO_FAST = 5
 
 counted: ColumnElement[bool] = (
     Pair.output.is_not(None)
     & Sitting.code.is_not(None)
     & Rater.screened.is_(None)
-    & (Question.milliseconds >= QUICKEST)
+    & (Question.milliseconds >= MIN_MILLISECONDS)
 )
 
 
@@ -51,17 +51,17 @@ def is_complete(db: Session, study: Study) -> bool:
 
 
 def why_screened(db: Session, study: Study, rater: Rater) -> str | None:
-    """From all the sittings that the rater has finished."""
+    """Return why the rater is screened out, if so, judging by all their finished sittings."""
     own = of_study(study, Pair.output, Question.rating, Question.milliseconds)
     rows = db.execute(own.where(Rater.id == rater.id, Sitting.code.is_not(None))).all()
-    if sum(row.milliseconds < QUICKEST for row in rows) > len(rows) // ANSWERS_PER_HASTY:
+    if sum(row.milliseconds < MIN_MILLISECONDS for row in rows) > len(rows) // ANSWERS_PER_TOO_FAST:
         return "haste"
     checks = [row.rating for row in rows if row.output is None]
-    return "checks" if sum(rating >= 0 for rating in checks) > len(checks) // CHECKS_PER_SLIP else None
+    return "checks" if sum(rating >= 0 for rating in checks) > len(checks) // CHECKS_PER_MISTAKE else None
 
 
 def evidence(db: Session, study: Study) -> dict[str, Ratings]:
-    """By the hash of the outputs. Empty if no item has been rated for every algorithm."""
+    """Return the ratings by the hash of the outputs. It is empty if no item was rated for every algorithm."""
     answers = all_counted(db, study)
     rated = {entry.outputs_hash for entry in study.entries if not entry.untouched}
     if not (kept := _balanced(answers, len(rated))):
@@ -83,7 +83,10 @@ def evidence(db: Session, study: Study) -> dict[str, Ratings]:
 
 
 def _balanced(answers: list[Counted], algorithms: int) -> list[int]:
-    """A study that closes early keeps, of each item, as many ratings as its least rated pair has: the first dealt."""
+    """Return the indices of the answers to keep, so that each item has equally many for every algorithm.
+
+    They differ only in a study that closed early. The answers that were assigned first are kept.
+    """
     places: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for at, answer in enumerate(answers):
         places[answer.item][answer.outputs_hash].append(at)

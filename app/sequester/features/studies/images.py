@@ -11,7 +11,7 @@ from sequester.datasets.image_files import decode, encode
 from sequester.features.studies.models import Pair
 from sequester.infra.blobs import store
 
-# Public photos from scikit-image, with how far the left and the right half are spoilt.
+# Public photos from scikit-image, with how far the left and the right half are degraded.
 PRACTICE = (("chelsea", 0, 1), ("coffee", 0.15, 0), ("astronaut", 0, 0))
 
 
@@ -22,9 +22,9 @@ def of_pair(pair: Pair, output_left: bool) -> bytes:
     if pair.output:
         original, output = shown(pair.original), shown(pair.output)
     else:
-        # Stretched first, as a spoilt copy of a nearly black image would look no worse.
+        # Stretched first, as a degraded copy of a nearly black image would look no worse.
         original = ImageOps.autocontrast(shown(pair.original), cutoff=1, preserve_tone=True)
-        output = _spoilt(original, 1)
+        output = _degraded(original, 1)
     return _side_by_side(*((output, original) if output_left else (original, output)))
 
 
@@ -33,10 +33,10 @@ def of_practice(number: int) -> bytes:
     name, *amounts = PRACTICE[number]
     with (files("skimage") / "data" / f"{name}.png").open("rb") as file:
         photo = Image.fromarray(decode(file))
-    return _side_by_side(*(_spoilt(photo, amount) for amount in amounts))
+    return _side_by_side(*(_degraded(photo, amount) for amount in amounts))
 
 
-def _spoilt(image: Image.Image, amount: float) -> Image.Image:
+def _degraded(image: Image.Image, amount: float) -> Image.Image:
     blurred = image.filter(ImageFilter.GaussianBlur(amount * max(image.size) / 30))
     return ImageEnhance.Contrast(blurred).enhance(1 - 0.6 * amount)
 

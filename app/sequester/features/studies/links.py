@@ -24,7 +24,7 @@ def make(study: Study, site: str, hours: float) -> Link:
 
 
 def study_of(db: Session, link: str) -> Study:
-    """Also for one that has expired, since a sitting under way outlasts its link."""
+    """Return the link's study, even if the link has expired, because an open sitting may continue."""
     parts = re.fullmatch(r"([0-9]{1,9})\.([0-9]{1,12})\.([0-9a-f]{32})", link)
     study = db.get(Study, int(parts[1])) if parts else None
     if not (parts and study and hmac.compare_digest(parts[3], _signature(study, int(parts[2])))):
@@ -33,7 +33,7 @@ def study_of(db: Session, link: str) -> Study:
 
 
 def why_too_late(study: Study, link: str) -> str | None:
-    """Why the study's link begins no sitting any more."""
+    """Return why the link can no longer begin a sitting, or None if it can."""
     if study.closed_at:
         return "This study has ended. Thank you for coming."
     expired = now().timestamp() > int(link.split(".")[1])

@@ -11,7 +11,7 @@ from sequester.infra.database import Record, now
 
 
 class Study(Record):
-    """Everything that changes it, a rater's answer too, first locks its phase."""
+    """A rating study of one phase. Every change to it, even a rater's answer, first locks that phase."""
 
     __tablename__ = "studies"
 
@@ -39,7 +39,7 @@ class Study(Record):
 
 
 class Pair(Record):
-    """One item's original and one run's output. A check pair has no output, and shows a spoilt copy in its place."""
+    """One item's original and one run's output. A check pair has no output, and shows a degraded copy in its place."""
 
     __tablename__ = "study_pairs"
 
@@ -58,7 +58,7 @@ class Rater(Record):
     __table_args__ = (UniqueConstraint("study_id", "name"),)
 
     study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"))
-    name: Mapped[str]  # the panel's id, or one that the browser drew
+    name: Mapped[str]  # the recruiting site's ID, or a random one from the browser
     screened: Mapped[str | None]  # why none of this rater's answers count: "checks" or "haste"
 
 

@@ -15,7 +15,7 @@ from sequester.features.studies.schemas import SittingRecord, Span, StudyView
 from sequester.infra.http import Page, Paging
 from sequester.stats.raters import agreement
 
-SECONDS = (answers.QUICKEST / 1000, 1, 2, 3, 5, 10, 20)
+SECONDS = (answers.MIN_MILLISECONDS / 1000, 1, 2, 3, 5, 10, 20)
 
 
 def page(db: Session, challenge: Challenge, paging: Paging) -> Page[StudyView]:
@@ -57,10 +57,10 @@ def _sittings(db: Session, study: Study) -> Sequence[Sitting]:
 
 def sitting_page(db: Session, study: Study, paging: Paging) -> Page[SittingRecord]:
     found, following = paging.rows(db, select(Sitting).filter_by(study_id=study.id), Sitting.id)
-    return Page(items=[_record(sitting) for sitting in found], next=following)
+    return Page(items=[_sitting_record(sitting) for sitting in found], next=following)
 
 
-def _record(sitting: Sitting) -> SittingRecord:
+def _sitting_record(sitting: Sitting) -> SittingRecord:
     return SittingRecord(
         sitting=sitting.id,
         rater=sitting.rater.name,
@@ -74,11 +74,11 @@ def _record(sitting: Sitting) -> SittingRecord:
 
 def sitting_rows(db: Session, study: Study) -> Iterator[Sequence[object]]:
     yield list(SittingRecord.model_fields)
-    yield from (list(_record(sitting).model_dump(mode="json").values()) for sitting in _sittings(db, study))
+    yield from (list(_sitting_record(sitting).model_dump(mode="json").values()) for sitting in _sittings(db, study))
 
 
 def rating_rows(db: Session, study: Study) -> Iterator[Sequence[object]]:
-    """An answer about outputs that several entries share has a row for each."""
+    """Yield the header and every answer. An answer about outputs that several entries share has a row for each."""
     columns = {
         "item": Pair.item_name,
         "rater": Rater.name,

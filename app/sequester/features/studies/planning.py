@@ -22,7 +22,7 @@ LONGEST_SIDE = 2048
 
 
 def entries(db: Session, phase: Phase) -> list[tuple[RatedEntry, str | None]]:
-    """Each with the blob of its outputs, unless those are gone."""
+    """Return the phase's entries, each with the blob of its outputs, or None if those were deleted."""
     if not phase.plan.track.rated:
         raise Conflict(f'{phase.path} has no metric "rating". Give its track the protocol ug2-2018-inspection.')
     found = []
@@ -54,7 +54,7 @@ def estimate(db: Session, phase: Phase, design: Design) -> StudyCost:
 
 
 def pairs(phase: Phase, design: Design, outputs: dict[str, str]) -> list[Pair]:
-    """`outputs` holds each run's blob by its hash. Each item also gets a check pair."""
+    """Make each item's pairs, and one check pair. `outputs` holds each run's blob by its hash."""
     dataset = sources.dataset(phase.plan.dataset.content)
     runs = {key: store().load(blob, list[StoredImage]) for key, blob in outputs.items()}
     made = []
@@ -68,19 +68,19 @@ def pairs(phase: Phase, design: Design, outputs: dict[str, str]) -> list[Pair]:
 
 
 def _spread(truth: Truth) -> list[int]:
-    """The items at random, with collections taking turns, and groups within them."""
+    """Return the items in random order, alternating between collections, and between the groups in each."""
     places: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for at in random.SystemRandom().sample(scenes := truth.scenes, len(scenes)):
         places[truth.items[at].collection][truth.items[at].group].append(at)
-    return list(_in_turns(_in_turns(groups.values()) for groups in places.values()))
+    return list(_interleave(_interleave(groups.values()) for groups in places.values()))
 
 
-def _in_turns(lists: Iterable[Iterable[int]]) -> Iterator[int]:
+def _interleave(lists: Iterable[Iterable[int]]) -> Iterator[int]:
     return (at for at in chain.from_iterable(zip_longest(*lists)) if at is not None)
 
 
 def _shown_size(original: StoredImage, outputs: list[StoredImage]) -> tuple[int, int]:
-    """That of the largest output, so an enlargement keeps its detail, and a pair's size names no team."""
+    """Return the largest output's size, so that an enlargement keeps its detail and the size reveals no team."""
     scale = max(max(each.width / original.width, each.height / original.height) for each in [original, *outputs])
     scale = min(scale, LONGEST_SIDE / max(original.width, original.height))
     return max(round(original.width * scale), 1), max(round(original.height * scale), 1)

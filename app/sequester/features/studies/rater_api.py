@@ -1,4 +1,4 @@
-"""A rater's routes. They know no account and no cookie: a link begins a sitting, whose token then comes in a header."""
+"""A rater's routes. They use no account and no cookie: a link begins a sitting, whose token is sent in a header."""
 
 from typing import Annotated
 

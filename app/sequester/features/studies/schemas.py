@@ -13,7 +13,7 @@ class Design(Body):
     pairs_per_sitting: Annotated[int, Field(ge=1, le=500)] = 50  # at most: a sitting shows no item twice
     checks_per_sitting: Annotated[int, Field(ge=2, le=50)] = 6  # besides those
     pay: Annotated[float, Field(ge=0, le=1e6)] = 0  # for a sitting
-    idle_minutes: Annotated[int, Field(ge=1, le=10_080)] = 30  # after which a sitting's pairs are dealt again
+    idle_minutes: Annotated[int, Field(ge=1, le=10_080)] = 30  # after which a sitting's pairs are assigned again
     consent: Text = ""  # shown with the standard wording
     completion_code: Title | None = None  # Prolific needs one; by default each sitting gets a random code
 
@@ -34,7 +34,7 @@ class StudyCost(BaseModel):
     items: int
     ratings: int
     pairs_per_sitting: int
-    sittings: int  # if nobody is screened out or walks away
+    sittings: int  # if nobody is screened out or leaves early
     fewest_raters: int
     cost: float
     warning: str

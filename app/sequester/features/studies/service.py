@@ -21,10 +21,10 @@ from sequester.infra.database import lock, now
 
 
 def open_study(db: Session, phase: Phase, opening: Opening, *, by: Caller) -> Study:
-    """Freezes the board's entries."""
+    """Open a study of the board's present entries. Later entries are not rated."""
     lock(db, phase)
     entries = planning.entries(db, phase)
-    _check_settled(db, phase)
+    _check_ready(db, phase)
     estimate = planning.estimate(db, phase, opening)
     if not estimate.ratings:
         raise Conflict(f"{phase.path} has nothing to rate: that needs an entry that changes images other than charts.")
@@ -46,12 +46,12 @@ def open_study(db: Session, phase: Phase, opening: Opening, *, by: Caller) -> St
     return study
 
 
-def _check_settled(db: Session, phase: Phase) -> None:
+def _check_ready(db: Session, phase: Phase) -> None:
     if phase.state != "closed":
         raise Conflict(f"{phase.path} still takes submissions. Open the study once the phase has closed.")
-    under_way = select(Submission.id).filter_by(phase_id=phase.id, sample_only=False)
+    submitted = select(Submission.id).filter_by(phase_id=phase.id, sample_only=False)
     all_ran = all(progress.run_of(db, entry, phase.plan.run_key) for entry in entries_of(db, phase))
-    if db.scalar(under_way.where(Submission.status.not_in(FINAL)).limit(1)) or not all_ran:
+    if db.scalar(submitted.where(Submission.status.not_in(FINAL)).limit(1)) or not all_ran:
         raise Conflict(f"Some submissions to {phase.path} have yet to run. Wait for them, or take them off.")
     if other := db.scalar(select(Study.id).filter_by(phase_id=phase.id, closed_at=None)):
         raise Conflict(f"Study {other} of {phase.path} is open. Close it first.")
@@ -78,7 +78,7 @@ def withdraw_links(db: Session, study: Study, *, by: Caller) -> None:
 
 
 def close(db: Session, study: Study, *, actor_id: int | None) -> None:
-    """Only now do ratings reach the board, all at once, so no change on it shows what one rater said."""
+    """Close the study and publish all its ratings at once, so that no change on the board shows one rater's answer."""
     lock(db, study.phase)
     if study.closed_at:
         return
@@ -91,7 +91,7 @@ def close(db: Session, study: Study, *, actor_id: int | None) -> None:
 
 
 def rated(db: Session, plan: Plan, challenge_id: int, track: str, phase: str) -> Plan:
-    """The plan with the ratings of that phase's latest study of the same images."""
+    """Return the plan with the ratings of that phase's latest study of the same images."""
     closed = select(Study.ratings).where(Study.run_key == plan.run_key, Study.ratings.is_not(None))
     own = closed.join(Phase).filter_by(challenge_id=challenge_id, track=track, name=phase)
     return plan.changed(ratings=db.scalar(own.order_by(Study.id.desc()).limit(1)))

@@ -77,7 +77,7 @@ def defer(db: Session, sitting: Sitting, number: int) -> None:
 
 
 def answer(db: Session, sitting: Sitting, number: int, given: Answer) -> None:
-    """The first answer stands, so a browser may send it again."""
+    """Store the answer. Only the first one counts, so a browser may safely send it again."""
     lock(db, sitting.study.phase)
     question = _question(db, sitting, number)
     if question.rating is not None:

@@ -37,7 +37,7 @@ router = APIRouter(tags=["teams"])
 @router.post("/sign-up", status_code=202, tags=["accounts"])
 @router.post("/password-reset", status_code=202, tags=["accounts"])
 def ask_for_link(body: LinkRequest, site: PublicUrl, network: Network, db: Db) -> LinkRequested:
-    """Sends a link that creates the account, or resets its password if there is one. The answer is the same."""
+    """Send a link that creates the account, or resets its password if there is one. The answer is the same."""
     rates.spend("sign_up", network)
     rates.spend("recipient", body.email)
     signup.ask(db, site, body)
@@ -46,7 +46,7 @@ def ask_for_link(body: LinkRequest, site: PublicUrl, network: Network, db: Db) -
 
 @router.post("/links/redeem", dependencies=[Depends(browser.check_csrf)], tags=["accounts"])
 def redeem_link(body: Redemption, request: Request, response: Response, network: Network, db: Db) -> SessionView:
-    """Sets the password, and signs in. `secret` is the last part of the link."""
+    """Set the password, and sign in. `secret` is the last part of the link."""
     rates.spend("sign_in", network)
     user = signup.redeem(db, body)
     return signed_in(request, response, user, accounts.open_session(db, user))
@@ -134,7 +134,7 @@ def list_organizers(caller: Organizing, db: Db) -> Organizers:
 
 @router.delete(CHALLENGE + "/organizers/{organizer}", status_code=204)
 def remove_organizer(organizer: Id, caller: Organizing, db: Db) -> None:
-    """Never the last one. Open invitations to organize are withdrawn too."""
+    """Remove an organizer, but never the last one. Open invitations to organize are withdrawn too."""
     organizers.remove(db, caller.challenge, organizer, by=caller.user)
 
 

@@ -19,11 +19,13 @@ MAX_PEOPLE = 50
 
 
 def view(link: Link) -> LinkView:
-    return LinkView(id=link.id, purpose=link.purpose, email=link.email, expires_at=link.expires_at, url=link.handed)
+    return LinkView(
+        id=link.id, purpose=link.purpose, email=link.email, expires_at=link.expires_at, url=link.undelivered_url
+    )
 
 
 def _of(challenge: Challenge, team: Team | None) -> ColumnElement[bool]:
-    """Here and below, no team stands for the organizers."""
+    """Match the team's invitations. In this module, `team=None` means the organizers."""
     return Link.team_id == team.id if team else (Link.challenge_id == challenge.id) & (Link.purpose == Purpose.ORGANIZE)
 
 
@@ -55,7 +57,7 @@ def withdraw(db: Session, challenge: Challenge, team: Team | None, link_id: int,
     found = links.current(db, _of(challenge, team), Link.id == link_id)
     if not found:
         raise NotFound(f"There is no open invitation {link_id}.")
-    links.spend(db, link := found[0])
+    links.use_up(db, link := found[0])
     details = {"team": link.team_id, "email": link.email}
     audit.record(db, "invitation.withdrawn", actor_id=by.id, challenge_id=challenge.id, **details)
 
@@ -64,12 +66,12 @@ def accept(db: Session, link: Link, user: User) -> Joined:
     if link.purpose not in PURPOSES:
         raise Conflict("That link is no invitation. Open it in a browser.")
     teams.require_person(user)
-    links.spend(db, link)
+    links.use_up(db, link)
     return admit(db, link, user)
 
 
 def admit(db: Session, link: Link, user: User) -> Joined:
-    """For a link that has been spent."""
+    """Add the user to the link's team, or to the organizers. The link must be used up already."""
     db.expunge(link)
     challenge = db.get_one(Challenge, link.challenge_id)
     if link.team_id is None:

@@ -53,7 +53,7 @@ class Acceptance(Record):
 
 
 class FormerOrganizer(Record):
-    """Has seen the challenge's secrets, and so can never be in one of its teams."""
+    """A past organizer, who has seen the challenge's secrets and so can never be in one of its teams."""
 
     __tablename__ = "former_organizers"
     __table_args__ = (UniqueConstraint("challenge_id", "user_id"),)

@@ -38,7 +38,7 @@ def remove(db: Session, challenge: Challenge, user_id: int, *, by: User) -> None
         raise Conflict(f"{challenge.slug} would have no organizer left. Invite another first.")
     db.execute(delete(Organizer).filter_by(challenge_id=challenge.id, user_id=user_id))
     insert_new(db, FormerOrganizer, [{"challenge_id": challenge.id, "user_id": user_id}])
-    # Whoever leaves may have kept one, to come back by.
+    # The person who leaves could otherwise return with an invitation that they kept.
     links.withdraw(db, Link.challenge_id == challenge.id, Link.purpose == Purpose.ORGANIZE)
     details = {"user": user_id, "email": present[user_id].email}
     audit.record(db, "organizer.removed", actor_id=by.id, challenge_id=challenge.id, **details)

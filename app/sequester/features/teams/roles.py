@@ -37,12 +37,12 @@ class Caller:
 
     @property
     def owner(self) -> str:
-        """Whose uploads and blobs these are: the team's, or the organizers' together."""
+        """Return who owns the caller's uploads and blobs: the team, or all organizers together."""
         return f"team:{self.team.id}" if self.team else f"challenge:{self.challenge.id}"
 
     @property
     def own_team(self) -> Team:
-        """Approved or not."""
+        """Return the caller's team, whether it is approved or not."""
         if team := self.team or self.unapproved:
             return team
         slug = self.challenge.slug

@@ -62,7 +62,7 @@ class LinkView(BaseModel):
     purpose: Purpose
     email: str | None
     expires_at: datetime
-    url: str | None  # where mail did not carry it, for the reader to pass on
+    url: str | None  # if no email delivered it, for the reader to pass on
 
 
 class OwnTeam(TeamView):

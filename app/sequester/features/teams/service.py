@@ -35,7 +35,7 @@ def create(db: Session, challenge: Challenge, name: str, *, by: User, approved: 
 
 
 def create_with_token(db: Session, challenge: Challenge, name: str, *, by: User) -> CreatedTeam:
-    """The token belongs to a new account that is in this team and can never have other rights."""
+    """Create a team, and a token of a new account that is in this team and can never have other rights."""
     team = create(db, challenge, name, by=by)
     account = accounts.create(db, name=name)
     add_member(db, challenge, team, account, by=by)
@@ -69,7 +69,9 @@ def describe(db: Session, challenge: Challenge, team: Team, details: Details, *,
     team.affiliation, team.contact = details.affiliation, details.contact
     team.tracks = details.tracks and [track for track in known if track in details.tracks]
     changes = {"affiliation": team.affiliation, "contact": team.contact, "tracks": team.tracks}
-    audit.record(db, "team.described", actor_id=by.id, challenge_id=challenge.id, team=team.id, name=team.name, **changes)
+    audit.record(
+        db, "team.described", actor_id=by.id, challenge_id=challenge.id, team=team.id, name=team.name, **changes
+    )
 
 
 def approve(db: Session, challenge: Challenge, team: Team, *, by: User) -> None:
@@ -78,7 +80,7 @@ def approve(db: Session, challenge: Challenge, team: Team, *, by: User) -> None:
 
 
 def reject(db: Session, challenge: Challenge, team: Team, reason: str, *, by: User) -> None:
-    """An approved team loses its access too. What it has submitted stays."""
+    """Reject the team. An approved team loses its access too, but its submissions stay."""
     _decide(db, challenge, team, TeamStatus.REJECTED, reason, by)
 
 
@@ -111,7 +113,7 @@ def add_member(db: Session, challenge: Challenge, team: Team, user: User, *, by:
 
 
 def remove_member(db: Session, challenge: Challenge, team: Team, user_id: int, *, by: User) -> None:
-    """A team that was never approved ends with its last member."""
+    """Remove the member. A team that was never approved is deleted with its last member."""
     lock(db, challenge)
     members = [member.id for member in team.members]
     if user_id not in members:
@@ -121,7 +123,7 @@ def remove_member(db: Session, challenge: Challenge, team: Team, user_id: int, *
             f"{team.name!r} would have nobody left. Invite someone first, or ask the organizers to reject it."
         )
     db.execute(delete(Member).filter_by(team_id=team.id, user_id=user_id))
-    links.withdraw(db, Link.team_id == team.id)  # whoever leaves may have kept one, to come back by
+    links.withdraw(db, Link.team_id == team.id)  # or the member could return with an invitation that they kept
     details = {"team": team.id, "name": team.name, "user": user_id}
     audit.record(db, "member.removed", actor_id=by.id, challenge_id=challenge.id, **details)
     if members == [user_id] and team.approved_at is None:
@@ -129,7 +131,7 @@ def remove_member(db: Session, challenge: Challenge, team: Team, user_id: int, *
 
 
 def team_of(db: Session, challenge: Challenge, user: User) -> Team | None:
-    """Approved or not."""
+    """Return the user's team, whether it is approved or not."""
     return db.scalar(select(Team).join(Member).where(Member.challenge_id == challenge.id, Member.user_id == user.id))
 
 
@@ -153,7 +155,7 @@ def named(db: Session, challenge: Challenge, name: str) -> Team:
 
 
 def page(db: Session, challenge: Challenge, paging: Paging, status: TeamStatus | None = None) -> Page[TeamView]:
-    """In two queries."""
+    """Return a page of teams with their members, in two queries."""
     query = select(Team).filter_by(challenge_id=challenge.id).options(selectinload(Team.members))
     found, following = paging.rows(db, query.filter_by(status=status) if status else query, Team.id)
     return Page(items=[TeamView.model_validate(team) for team in found], next=following)

@@ -25,8 +25,8 @@ def ask(db: Session, site: str, form: LinkRequest) -> None:
     links.send_own(db, site, form.email, challenges.get(db, form.challenge).id if form.challenge else None)
 
 
-def _in_the_care_of(challenge_id: int | None) -> ColumnElement[bool]:
-    """Whether an account gives nothing that the challenge's organizers do not have already."""
+def _managed_by(challenge_id: int | None) -> ColumnElement[bool]:
+    """Match the accounts that have no right beyond those of the challenge's organizers."""
     memberships = exists().where(Member.user_id == User.id)
     return (
         ~User.may_create_challenges
@@ -37,21 +37,24 @@ def _in_the_care_of(challenge_id: int | None) -> ColumnElement[bool]:
 
 
 def to_pass_on(db: Session, challenge: Challenge, paging: Paging) -> Page[LinkView]:
-    """The sign-up and reset links that mail did not carry."""
+    """Return the sign-up and reset links that no email delivered."""
     account = exists().where(User.email == Link.email)
     query = select(Link).join(Email).where(Email.undelivered, Link.challenge_id == challenge.id)
     query = query.where(
         Link.expires_at > now(),
         (Link.purpose == Purpose.SIGN_UP)
-        | ((Link.purpose == Purpose.RESET) & account.where(_in_the_care_of(challenge.id))),
+        | ((Link.purpose == Purpose.RESET) & account.where(_managed_by(challenge.id))),
     )
     found, following = paging.rows(db, query, Link.id)
     return Page(items=[invitations.view(link) for link in found], next=following)
 
 
 def opens_account(db: Session, link: Link) -> bool:
-    """An invitation that a team passes on does not, or any member could claim any address."""
-    if link.purpose == Purpose.EMAIL or (link.purpose == Purpose.JOIN and link.handed):
+    """Return whether the link can create an account.
+
+    An invitation that a team passes on cannot, or any member could claim any address.
+    """
+    if link.purpose == Purpose.EMAIL or (link.purpose == Purpose.JOIN and link.undelivered_url):
         return False
     return accounts.find(db, link.email) is None
 
@@ -76,7 +79,8 @@ def _reset(db: Session, link: Link, password: str) -> User:
     if user is None:
         raise NotFound(links.GONE)
     # The account may have gained rights since an organizer saw the link.
-    if link.handed and not db.scalar(select(User.id).where(User.id == user.id, _in_the_care_of(link.challenge_id))):
+    managed = select(User.id).where(User.id == user.id, _managed_by(link.challenge_id))
+    if link.undelivered_url and not db.scalar(managed):
         raise Forbidden("This account has rights beyond one team. Ask the server's operator for a reset link.")
     links.reset_password(db, link, user, password)
     return user

@@ -6,7 +6,7 @@ const buttons = [...document.querySelectorAll("#scale button")];
 
 export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
-/** `{ answer, milliseconds }`, or null if the tab was hidden while the pair was shown. */
+/** Show the pair and return `{ answer, milliseconds }`, or null if the tab was hidden meanwhile. */
 export async function ask(loading) {
   clear();
   const [pair] = await Promise.all([loading, pause(BLANK_MS)]);

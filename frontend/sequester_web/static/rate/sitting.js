@@ -1,4 +1,4 @@
-// A sitting, from consent to the completion code. Its token is kept in the address, so a reload goes on with it.
+// A sitting, from consent to the completion code. Its token is kept in the address, so a reload continues it.
 import { api } from "../api.js";
 import { ask, pause } from "./asking.js";
 import { clear, prepare } from "./stage.js";
@@ -30,8 +30,8 @@ function startOver() {
   return new Promise(() => location.reload());
 }
 
-/** Repeats the work at the rater's word, until it succeeds or the server refuses it. */
-async function patiently(work) {
+/** Run the work, and let the rater retry it until it succeeds or the server refuses it. */
+async function withRetry(work) {
   for (;;) {
     try {
       return await work();
@@ -91,20 +91,20 @@ async function rate(token) {
     clear();
     loaded.delete(number);
     const path = `${API}/sitting/pairs/${number}/${given ? "answer" : "defer"}`;
-    sitting = await patiently(() => api("POST", path, given ?? undefined, headers));
+    sitting = await withRetry(() => api("POST", path, given ?? undefined, headers));
   }
   return sitting.code;
 }
 
 if (!location.hash) {
   await submitted("welcome");
-  await patiently(practise);
+  await withRetry(practise);
   await submitted("ready");
   const arrival = { link: page.link, rater: raterName(), assignment: page.session || null };
-  const { token } = await patiently(() => api("POST", `${API}/sitting`, arrival));
+  const { token } = await withRetry(() => api("POST", `${API}/sitting`, arrival));
   history.replaceState(null, "", `#${token}`);
 }
-const code = await patiently(() => rate(location.hash.slice(1)));
+const code = await withRetry(() => rate(location.hash.slice(1)));
 element("code").textContent = code;
 if (element("prolific")) element("prolific").search = new URLSearchParams({ cc: code });
 open("done");
