@@ -54,7 +54,7 @@ def _against_bare(server: Server, path: str, entries: int, reads: int) -> Row:
 
 @contextmanager
 def _bare(server: Server, path: str) -> Iterator[int]:
-    """The port of another process, which serves only this board's bytes."""
+    """Start another process that serves only this board's bytes, and yield its port."""
     body = httpx.get(server.url + path).content
     with socket.create_server(("127.0.0.1", 0)) as listener, _process(_serve_bare, listener, path, body):
         _read(port := listener.getsockname()[1], path, 1, 1)
@@ -72,7 +72,7 @@ def _serve_bare(listener: socket.socket, path: str, body: bytes) -> None:
 
 
 def _while_busy(small: Small, path: str, bare: int) -> Iterator[Row]:
-    """The bare route is read in turn. It takes no upload, so it shows what sharing the cores costs by itself."""
+    """Time reads during an upload and judging. The bare route shows what sharing the cores costs by itself."""
     server = small.server
     ports = {"a board": server.port, "the bare route": bare}
     idle = {what: _read(port, path, 2000, readers=1) for what, port in ports.items()}
@@ -123,7 +123,7 @@ def _process(*call: object) -> Iterator[multiprocessing.Process]:
 
 
 def _read(port: int, path: str, reads: int, readers: int = READERS) -> list[float]:
-    """Each read's seconds. It speaks HTTP itself, since a full client costs more than the route that it would time."""
+    """Return each read's seconds. This writes HTTP itself, since a full client costs more than the timed route."""
 
     async def reader() -> list[float]:
         incoming, outgoing = await asyncio.open_connection("127.0.0.1", port, limit=1 << 24)

@@ -31,6 +31,6 @@ def best_of(times: int, work: Callable[[], object]) -> float:
 
 
 def medians(times: int, *works: Callable[[], object]) -> list[float]:
-    """The works take turns, so that a slow spell of the machine falls on all of them."""
+    """Return each work's median time. They take turns, so that a slow period of the machine affects all of them."""
     rounds = [[seconds(work) for work in works] for _ in range(times)]
     return [median(column) for column in zip(*rounds, strict=True)]

@@ -81,31 +81,31 @@ class Race:
         self.script = plain_torch.script(spec, device)
 
     def row(self, work: str, target: float) -> Row:
-        pictures, truth = self.dataset.pictures, self.dataset.truth
-        files = [self.store.path(picture.blob) for picture in pictures]
-        ours, our_value = self._timed(lambda: self._examine(pictures, MemoryCache()))
+        images, truth = self.dataset.pictures, self.dataset.truth
+        files = [self.store.path(image.blob) for image in images]
+        ours, our_value = self._timed(lambda: self._examine(images, MemoryCache()))
         theirs, their_value = self._timed(lambda: self.script(files, truth))
         if abs(our_value - their_value) > 1 / len(files):
             raise AssertionError(f"{work}: our {self.case.metric} is {our_value}, the script's {their_value}")
         return Row(f"Judging {len(files)} new images, {work}", BASELINE, ours, theirs, target)
 
     def mostly_unchanged(self, theirs: float) -> Row:
-        """The untouched frames were judged before, for the identity baseline. The script judges them all again."""
+        """Time an entry whose unchanged frames were judged for the identity baseline. The script judges them all again."""
         identity = MemoryCache()
         self._examine(self.dataset.pictures, identity)
-        pictures = list(self.dataset.pictures)
-        pictures[::3] = [_output(255 - decode(self.store.path(old.blob)), self.store) for old in pictures[::3]]
+        images = list(self.dataset.pictures)
+        images[::3] = [_output(255 - decode(self.store.path(old.blob)), self.store) for old in images[::3]]
 
         def examine_entry() -> Any:
             cache = MemoryCache()
             cache.entries |= identity.entries
-            return self._examine(pictures, cache)
+            return self._examine(images, cache)
 
-        work = f"Judging {len(pictures)} images, two thirds unchanged, {self.case.name} on CPU"
+        work = f"Judging {len(images)} images, two thirds unchanged, {self.case.name} on CPU"
         return Row(work, BASELINE, self._timed(examine_entry)[0], theirs, 4)
 
-    def _examine(self, pictures: list[StoredImage], cache: MemoryCache) -> Any:
-        return examine(self.judge, Examination(pictures, self.dataset, TrackSpec.model_construct(), self.store), cache)
+    def _examine(self, images: list[StoredImage], cache: MemoryCache) -> Any:
+        return examine(self.judge, Examination(images, self.dataset, TrackSpec.model_construct(), self.store), cache)
 
     def _timed(self, judge: Callable[[], Any]) -> tuple[float, float]:
         cells = []
@@ -127,7 +127,7 @@ def _dataset(case: Case, store: Store) -> Dataset:
 
 
 def _output(pixels: Pixels, store: Store) -> StoredImage:
-    """As a container would save it. Sequester's own PNGs are quicker to read."""
+    """Store the image as a container would save it. Sequester's own PNGs are quicker to read."""
     Image.fromarray(pixels).save(file := io.BytesIO(), "PNG")
     return StoredImage(store.put(file.getvalue()), pixels_hash(pixels), pixels.shape[1], pixels.shape[0])
 
@@ -146,6 +146,6 @@ def _first(dataset: Dataset, count: int) -> Dataset:
 
 
 def _stretched(dataset: Dataset, width: int, height: int, store: Store) -> Dataset:
-    """As if super-resolved, so that the truth stays as it is."""
-    pictures = [_output(resized(decode(store.path(old.blob)), (width, height)), store) for old in dataset.pictures]
-    return Dataset(dataset.truth, pictures)
+    """Enlarge the images as super-resolution would, so that the truth stays as it is."""
+    images = [_output(resized(decode(store.path(old.blob)), (width, height)), store) for old in dataset.pictures]
+    return Dataset(dataset.truth, images)

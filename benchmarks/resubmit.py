@@ -83,7 +83,7 @@ def _weights(folder: Path, megabytes: int) -> Path:
 
 
 def _until_start(engine: str, work: Callable[[], None]) -> float:
-    """Seconds until the first container starts, by the engine's own record."""
+    """Return the seconds until the first container starts, by the engine's own record."""
     began = time.time()
     work()
     events = connect(engine).api.events(began, time.time(), filters={"event": "start"}, decode=True)
@@ -91,7 +91,7 @@ def _until_start(engine: str, work: Callable[[], None]) -> float:
 
 
 def _upload(source: Path, target: Path) -> None:
-    """Over loopback, to a server that does nothing but write the bytes."""
+    """Upload a file over loopback, to a server that does nothing but write the bytes."""
 
     class Receiver(BaseHTTPRequestHandler):
         def do_PUT(self) -> None:

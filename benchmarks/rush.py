@@ -55,7 +55,7 @@ class Rush:
         self.accepted = []
 
     def entry(self, team, name):
-        """Team, phase, name, script, and the failure that it must end in. Many scores are level."""
+        """Return the team, phase, name, script and expected failure. Many scores are tied."""
         script, phase, failure = detector((8, 8, 14 + (7 * team + len(name) * 13) % 48, 30)), self.small.detect, None
         if name == "third":
             script, phase = COPY, self.small.restore
@@ -64,7 +64,7 @@ class Rush:
         return team, phase, name, f"{script} # {team} {name}", failure
 
     def send_all(self):
-        """Images go up side by side. Submissions keep their order, which breaks ties on a board."""
+        """Upload the images in parallel. Submissions keep their order, which breaks ties on a board."""
 
         def upload(entry):
             return self.teams[entry[0]].send_image(self.small.slug, self.small.image(entry[3]))
@@ -77,7 +77,7 @@ class Rush:
         return self.server.sql(f"SELECT count(*) FROM {rows}")[0][0]
 
     def run(self, rounds):
-        """Kills are spread over the progress made, not over time, so they meet work on any machine."""
+        """Send all entries while killing parts. Kills are spread over progress, not time, to hit work on any machine."""
         victims, total = VICTIMS * rounds, 2 * len(self.entries)
         with ThreadPoolExecutor(1) as pool:
             sending = pool.submit(self.send_all)
@@ -167,7 +167,7 @@ class Rush:
 
 
 def rush(home, engine, s3, *, teams, rounds):
-    """With 0 rounds, a calm run."""
+    """Run one rush. With 0 rounds, nothing is killed."""
     with Postgres() as postgres, Redis() as redis:
         places = {"database_url": postgres.create_database(), "broker_url": redis.url, **s3.create_store()}
         with Server(home, engine, lease_seconds=10, log_format="json", **places) as server:
@@ -175,7 +175,7 @@ def rush(home, engine, s3, *, teams, rounds):
 
 
 def compare(folder, engine, s3, *, teams, rounds):
-    """The calm outcome and the stormy one."""
+    """Return the outcomes of a run without kills and a run with them."""
     with ThreadPoolExecutor(2) as pool:
         runs = [pool.submit(rush, folder / f"{n}-rounds", engine, s3, teams=teams, rounds=n) for n in (0, rounds)]
     calm, storm = (run.result() for run in runs)

@@ -49,7 +49,7 @@ def _measure(scale: float) -> dict[str, float]:
 
 
 def _items(small: Small) -> Steps:
-    """Tiny images, so that their number decides."""
+    """Yield steps on tiny images, so that their number decides the time."""
     server, admin = small.server, small.server.admin
     file = small.edit(dataset={"release": "everything"}, track={"memory": "2GB"}).file
     yield "`apply --wait`: upload, import and baseline", lambda: server.json("apply", file, "--wait", token=admin.token)
@@ -71,7 +71,7 @@ def _items(small: Small) -> Steps:
 
 
 def _photos(small: Small, count: int) -> Steps:
-    """JPEG photos of 1080x720, so that their pixels decide."""
+    """Yield steps on JPEG photos of 1080x720, so that their pixels decide the time."""
     server, token = small.server, small.server.admin.token
     scene, random = np.asarray(Image.fromarray(data.coffee()).resize((1080, 720))), np.random.default_rng(0)
     for at in range(count):
@@ -130,7 +130,7 @@ def _teams(small: Small, teams: int, submissions: int) -> Steps:
 
 
 def _like_track_1_1(small: Small) -> Small:
-    """Three collections by five thresholds, 46 classes, and points. `found` holds predictions."""
+    """Apply a track with three collections, five thresholds, 46 classes and points. `found` holds predictions."""
     for at in range(138):
         name, label = f"{('uav', 'glider', 'ground')[at % 3]}/{at}", f"class{at % 46}"
         files = {f"frames/{name}.png": noise(at), f"boxes/{name}.xml": voc((label, *BOX))}

@@ -57,7 +57,7 @@ def rows(images: int = 4000) -> Iterator[Row]:
 
 
 def faces(images: int) -> tuple[Truth, Detections]:
-    """Simulated: a third of the detections lie around a face and score by their fit, and the rest lie anywhere."""
+    """Simulate faces and detections. A third are near a face and score by their fit, and the rest are random."""
     rng = np.random.default_rng(0)
 
     def anywhere(count: int) -> Floats:

@@ -1,4 +1,4 @@
-"""`python -m deploy.rehearse FOLDER`: builds the images on stand-ins, and takes the stack through its paces.
+"""`python -m deploy.rehearse FOLDER`: builds the images on stand-ins, and tests the whole stack.
 
 Run it as root from the repository's root, with debootstrap, dpkg-dev, dockerd, iproute2, Docker Compose, a static
 caddy and SeaweedFS. It has its own engine and network namespace. FOLDER needs 30 GB, and keeps the downloads and images
@@ -197,7 +197,7 @@ def move_and_join(stack, small, s3, token):
 
 @contextmanager
 def engine(folder):
-    """Unlike Sequester's private engine, it has a network: that of this namespace."""
+    """Run a container engine. Unlike Sequester's private engine, it has a network: that of this namespace."""
     (folder / "daemon.json").write_text("{}")
     url = f"unix://{folder}/docker.sock"
     os.environ["DOCKER_HOST"] = url

@@ -37,7 +37,7 @@ CMD ["caddy", "run", "--config", "/etc/caddy/Caddyfile", "--adapter", "caddyfile
 
 
 def download(folder):
-    """All that needs the network. What is in the folder already is kept."""
+    """Download everything that needs the network. What is already in the folder is kept."""
     if not (folder / "debian.tar").exists():
         root = folder / "debian"
         shutil.rmtree(root, ignore_errors=True)
@@ -62,7 +62,7 @@ def download(folder):
 
 
 def build(folder, host, port):
-    """The compose variables that name the stand-ins. They install only the packages served at that address."""
+    """Build the stand-ins and return their compose variables. They install only the packages at that address."""
     if subprocess.run(["docker", "inspect", "localhost/stand-in"], capture_output=True).returncode:
         subprocess.run(["docker", "import", folder / "debian.tar", "localhost/stand-in"], check=True)
     (context := folder / "context").mkdir(exist_ok=True)

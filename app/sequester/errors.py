@@ -39,13 +39,13 @@ class Unavailable(Refusal):
 
 
 class Outage(Exception):
-    """A service is away for the moment. It is no fault of the input, so it is not a `Refusal`, and a job waits."""
+    """A service is temporarily down. The input is not at fault, so this is not a `Refusal`, and a job waits."""
 
     status = 503
 
 
 class Problems(Refusal):
-    """Everything that is wrong with one input, so that it can be mended in one go."""
+    """Everything that is wrong with one input, so that it can all be fixed at once."""
 
     SHOWN = 50
 

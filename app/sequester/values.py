@@ -95,7 +95,7 @@ class Truth:
 
     @property
     def labelled(self) -> TruthBoxes | Objects | Labels | None:
-        """The rows that give items their classes, whichever task they are for."""
+        """Return the rows that give items their classes, whichever task they are for."""
         return self.boxes or self.objects or self.labels or None
 
     @property
@@ -104,7 +104,7 @@ class Truth:
 
     @property
     def scenes(self) -> list[int]:
-        """The items that are not charts."""
+        """Return the items that are not charts."""
         charts = set(self.charts.item.tolist()) if self.charts else set()
         return [place for place in range(len(self.items)) if place not in charts]
 
@@ -115,7 +115,7 @@ class Truth:
 
 @dataclass(frozen=True)
 class Dataset:
-    """Pictures are 8-bit RGB PNGs with no metadata, one for each item."""
+    """`pictures` holds one stored image for each item: an 8-bit RGB PNG with no metadata."""
 
     truth: Truth
     pictures: list[StoredImage]

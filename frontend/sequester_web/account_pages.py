@@ -67,7 +67,7 @@ def _ask_for_link(request: Request, db: Db, slug: str, *, resetting: bool) -> Re
 
 @router.get("/link/{secret}")
 def link_page(request: Request, secret: Name, db: Db) -> Response:
-    """Only shows the form: mail scanners open links too."""
+    """Show the link's form, and change nothing: email scanners open links too."""
     link = links.find(db, secret)
     challenge = db.get(Challenge, link.challenge_id) if link.challenge_id else None
     return _render_for_visitor(

@@ -64,7 +64,7 @@ def board_page(
 
 
 def _charts(found: list[History]) -> dict[str, list[History]]:
-    """One for each judge and metric, with a line for each collection."""
+    """Group the history into a chart for each judge and metric, with a line for each collection."""
     charts: dict[str, list[History]] = {}
     for cell in found:
         charts.setdefault(tables.Column(cell.judge, "", cell.metric).label(), []).append(cell)

@@ -85,7 +85,7 @@ def sheet(ready: Ready, choice: Choice) -> Sheet | None:
 
 
 def _order(ready: Ready, columns: list[Column], choice: Choice) -> list[int]:
-    """The rows' places, best first unless reversed. Rows with no value stay last."""
+    """Return the rows' places, best first unless reversed. Rows with no value stay last."""
     if column := next((column for column in columns if column.label() == choice.sort), None):
         direction = sign(column.metric) * (1 if choice.reverse else -1)
         return list(np.argsort(direction * ready.columns[column].values, kind="stable").tolist())

@@ -16,7 +16,7 @@ _PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
 @lru_cache(maxsize=256)
 def prose(text: str, *, under: int = 1) -> Markup:
-    """Its headings rank below a heading of level `under`."""
+    """Render Markdown as safe HTML, with its headings below level `under`."""
     tokens = _PARSER.parse(text)
     headings = [token for token in tokens if token.type in ("heading_open", "heading_close")]
     top = min((int(token.tag[1]) for token in headings), default=1)

@@ -73,7 +73,7 @@ def _choices(annotation: Any) -> list[str]:
 
 
 def forms_of(source: str) -> Forms | None:
-    """None where the text is not TOML. Any other mistake can be fixed in a form."""
+    """Return the draft's forms, or None if the text is not TOML. Any other mistake can be fixed in a form."""
     try:
         root = text.read(source)
     except Refusal:

@@ -12,7 +12,7 @@ from sequester.features.submissions.models import FINAL, Submission
 from sequester.features.submissions.service import may_cancel
 from sequester.features.teams import invitations, terms
 from sequester.features.teams.roles import Anyone, Participant
-from sequester.features.uploads import service as registry
+from sequester.features.uploads import service as uploads
 from sequester.infra import mail
 from sequester.infra.http import Db, Id, Paged, Paging
 from sequester_web.prose import prose
@@ -56,7 +56,7 @@ def phase_page(
         page=page,
         waiting={each.id: visibility.view(db, caller, each).waiting for each in unfinished},
         quota=quotas.left(db, phase, caller.team.id) if caller.team else None,
-        images=registry.images_page(db, caller.owner, Paging()).items,
+        images=uploads.images_page(db, caller.owner, Paging()).items,
         site=site,
         caller=caller,
         may_cancel=may_cancel,

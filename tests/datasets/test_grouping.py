@@ -46,7 +46,7 @@ def test_a_table_places_folders_and_single_images(tmp_path, table):
         ("name,collection\nUAV,air\nGround,", "Give these one of their own: Ground/v1/f1"),
         ("name,collection\nv1,air", "line 2: 'v1' could be any of Ground/v1, UAV/v1"),
         ("name,collection\nUAV,air\nUAV,sky", "line 3: 'UAV' has another row"),
-        ("name,collection,sequence\nUAV,air,s\nGround,ground,s", "A sequence lies in one collection"),
+        ("name,collection,sequence\nUAV,air,s\nGround,ground,s", "A sequence must be in one collection"),
     ],
 )
 def test_an_unclear_table_is_refused(tmp_path, table, said):

@@ -48,7 +48,7 @@ def list_tokens(as_json: Json = False) -> None:
 
 @token.command()
 def revoke(number: int) -> None:
-    """End the token with that id."""
+    """Revoke the token with that id."""
     from sequester.client.teams import Tokens
 
     Tokens(connect()).revoke(number)
@@ -92,7 +92,7 @@ def reset(email: str, home: Home = None) -> None:
 
 @admin.command("email")
 def change_email(old: str, new: str, home: Home = None) -> None:
-    """Give an account another e-mail address."""
+    """Give an account another email address."""
     from sequester.features.accounts import email_change
     from sequester.features.accounts import service as accounts
 

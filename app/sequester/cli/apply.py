@@ -90,7 +90,7 @@ def proposed(application: "Application") -> dict[str, Any]:
         say("The challenge was changed since this file was applied, and this would undo that:")
         say("\n".join(f"  {change}" for change in revision["undoes"]))
     if revision["pending"]:
-        with step("Scoring the entries anew") as progress:
+        with step("Scoring the entries again") as progress:
             revision = application.previewed(revision, progress)
     if revision["removed"]:
         say("These entries would leave their board:")
@@ -101,7 +101,7 @@ def proposed(application: "Application") -> dict[str, Any]:
         columns = ("phase", "team", "before", "after")
         print_table(columns, ([move[key] or "-" for key in columns] for move in revision["moves"]), stderr=True)
     elif revision["rescored"]:
-        say(f"Scored anew, and no rank would move: {', '.join(revision['rescored'])}.")
+        say(f"Scored again, and no rank would move: {', '.join(revision['rescored'])}.")
     return revision
 
 

@@ -33,7 +33,7 @@ def migrate(home: Home = None) -> None:
 def backup(
     folder: Folder,
     home: Home = None,
-    check: Annotated[bool, typer.Option("--check", help="Read the blobs already in DIR, and mend them.")] = False,
+    check: Annotated[bool, typer.Option("--check", help="Read the blobs already in DIR, and fix them.")] = False,
     as_json: Json = False,
 ) -> None:
     """Add a snapshot of the records and blobs to a folder. The server may be running."""
@@ -76,4 +76,4 @@ def _on_disk(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise Refusal(f"Cannot use {error.filename or folder}: {error.strerror}. Mend that and try again.") from error
+        raise Refusal(f"Cannot use {error.filename or folder}: {error.strerror}. Fix that and try again.") from error

@@ -61,7 +61,7 @@ def _print_winners(winners: dict[str, str | None]) -> None:
 
 
 def _top(rows: list[dict[str, Any]], count: int) -> list[dict[str, Any]]:
-    """Baselines always stay."""
+    """Return the first `count` entries of teams, and all baselines."""
     left_out = set([at for at, row in enumerate(rows) if row["team"]][count:])
     if left_out:
         say(f"Showing the first {count:,} of {count + len(left_out):,} entries. --top sets how many.")

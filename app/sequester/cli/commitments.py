@@ -13,7 +13,7 @@ from sequester.errors import Refusal
 def commitments(
     phase: PhaseName,
     check: Annotated[
-        Path | None, typer.Option(help="A challenge.toml, with its data, to hold against the latest hash.")
+        Path | None, typer.Option(help="A challenge.toml, with its data, to check against the latest hash.")
     ] = None,
     as_json: Json = False,
 ) -> None:

@@ -43,11 +43,11 @@ def demo(
         application = uploaded(organizer, file, verbose=False)
         application.apply(application.propose())
         try:
-            entrants = _prepare_teams(organizer, Path(name))
+            submitters = _prepare_teams(organizer, Path(name))
         except Refusal as refusal:
             say(f"{refusal}\nSo this board has the built-in baselines only.")
-            entrants = []
-        entered = [submit(PHASE) for submit in entrants]
+            submitters = []
+        entered = [submit(PHASE) for submit in submitters]
         await_baselines(application)
         _await_teams(organizer, entered)
         board = organizer.leaderboard(PHASE)
@@ -59,7 +59,7 @@ def demo(
         if sys.stdout.isatty() and sys.stdin.isatty():
             with suppress(KeyboardInterrupt):
                 say(f"\nThe board is at {organizer.url}/c/{PHASE}\n")
-                _await_teams(organizer, [submit(RATED) for submit in entrants])
+                _await_teams(organizer, [submit(RATED) for submit in submitters])
                 _open_study(organizer)
                 say("Press Ctrl-C to stop.")
                 while True:
@@ -106,14 +106,14 @@ def _prepare_teams(organizer: "Client", folder: Path) -> list[Submit]:
         time.sleep(0.1)
     if reason := able[0]["no_engine"]:
         raise Refusal(reason)
-    entrants: list[Submit] = []
+    submitters: list[Submit] = []
     for team in TEAMS:
         with step(f"{team.team} builds and sends {team.algorithm}") as progress:
             python_image(archive := folder / f"{team.algorithm}.tar", team.script)
             client = Client(organizer.url, organizer.create_team("demo", team.team)["token"])
             image = client.send_image("demo", archive, progress)
-            entrants.append(partial(client.submit, name=team.algorithm, external_data="none", image=image))
-    return entrants
+            submitters.append(partial(client.submit, name=team.algorithm, external_data="none", image=image))
+    return submitters
 
 
 def _await_teams(organizer: "Client", entered: list[dict[str, Any]]) -> None:

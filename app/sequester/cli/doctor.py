@@ -16,9 +16,9 @@ def doctor(
 ) -> None:
     """Prove that the sandbox holds here, and check the database, broker, store, disk, mail and GPU."""
     settle_in(home)
-    from sequester.features.operations import doctor as checks
+    from sequester.features.operations.doctor import chosen, outcome
 
-    results = [{"name": name, **checks.outcome(check)} for name, check in checks.chosen(only, device).items()]
+    results = [{"name": name, **outcome(check)} for name, check in chosen(only, device).items()]
     passed = all(result["ok"] for result in results)
     if as_json:
         print_json({"ok": passed, "checks": results})

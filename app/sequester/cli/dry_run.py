@@ -11,10 +11,10 @@ from sequester.cli.local import model_cache
 from sequester.cli.output import print_json, print_table, say
 from sequester.cli.progress import step
 from sequester.client.applying import LocalSource, each_source
-from sequester.datasets import needs as estimates
-from sequester.datasets import warnings as review
+from sequester.datasets.needs import ASSUMPTIONS, Needs, estimate
 from sequester.datasets.reading import import_dataset
 from sequester.datasets.statistics import Bin, Statistics, describe
+from sequester.datasets.warnings import Summary, review
 from sequester.spec.datasets import DatasetSpec
 from sequester.spec.judges import JudgeSpec
 from sequester.spec.load import load_challenge
@@ -45,13 +45,13 @@ def check(file: Path, teams: int, as_json: bool) -> None:
         store = Store(Path(folder))
         each_source(spec, read)
         needs = {
-            f"{track_name}/{name}": estimates.estimate(track, datasets[phase.dataset], store, teams)
+            f"{track_name}/{name}": estimate(track, datasets[phase.dataset], store, teams)
             for track_name, track in spec.tracks.items()
             for name, phase in track.phases.items()
         }
     statistics = {name: describe(dataset.truth) for name, dataset in datasets.items()}
-    summaries = {name: review.Summary.of(dataset) for name, dataset in datasets.items()}
-    findings = review.review(spec, summaries, classes)
+    summaries = {name: Summary.of(dataset) for name, dataset in datasets.items()}
+    findings = review(spec, summaries, classes)
     findings.stop_at_problems()
     warnings = findings.warnings + unchecked
     if as_json:
@@ -85,12 +85,12 @@ def _counts(part: Statistics) -> dict[str, int]:
     )
 
 
-def _print_estimates(needs: dict[str, estimates.Needs], teams: int) -> None:
+def _print_estimates(needs: dict[str, Needs], teams: int) -> None:
     rows = [
         [phase]
         + [ByteSize(size).human_readable(decimal=True) for size in (e.data_bytes, e.output_bytes, e.image_bytes)]
         + [f"{e.gpu_hours:.1f}", f"{e.gpu_hours_at_limit:.1f}"]
         for phase, e in needs.items()
     ]
-    print(f"\nEstimates for {teams} teams, assuming {estimates.ASSUMPTIONS}:")
+    print(f"\nEstimates for {teams} teams, assuming {ASSUMPTIONS}:")
     print_table(["phase", "data", "outputs", "images", "GPU hours", "at the time limit"], rows)

@@ -22,7 +22,7 @@ Supervised = Annotated[bool, typer.Option("--supervised", hidden=True)]
 
 
 def settle_in(home: Path | None) -> None:
-    """Through the environment, so that the workers that `serve` starts get the same settings."""
+    """Prepare the home folder, logs and store. The home goes into the environment, so that workers inherit it."""
     from pydantic import ValidationError
 
     from sequester.infra import logs
@@ -74,7 +74,7 @@ def worker(
     if queue not in ("all", "heavy", "light"):
         raise Refusal(f"--queue {queue}: write heavy, light or all.")
     settle_in(home)
-    _exit_when_told(supervised)
+    _exit_on_signal(supervised)
     from sequester.infra.database import patiently
     from sequester.infra.migrate import migrate
     from sequester_worker.runner import work
@@ -90,7 +90,7 @@ def worker(
 def clean(home: Home = None, as_json: Json = False, supervised: Supervised = False) -> None:
     """Drop abandoned uploads, outputs over their budget, and blobs that nothing has named for a day."""
     settle_in(home)
-    _exit_when_told(supervised)
+    _exit_on_signal(supervised)
     from sequester.features.operations.cleanup import service as cleanup
     from sequester.infra.migrate import migrate
 
@@ -100,8 +100,8 @@ def clean(home: Home = None, as_json: Json = False, supervised: Supervised = Fal
         print_json(cleaned._asdict())
 
 
-def _exit_when_told(supervised: bool) -> None:
-    """By an exception, so that all is put away. A supervisor tells by closing stdin, as it also does by dying."""
+def _exit_on_signal(supervised: bool) -> None:
+    """Exit on a signal by raising, so that cleanup runs. A supervisor that stops us, or dies, closes our stdin."""
     signals = [signal.SIGINT, signal.SIGTERM]
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
         signals.append(signal.SIGHUP)

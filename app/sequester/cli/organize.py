@@ -43,7 +43,7 @@ def hide(
 def disqualify(
     challenge: str, reason: Reason, submission: OneSubmission = None, team: WholeTeam = None, as_json: Json = False
 ) -> None:
-    """As `hide`. Also, the team can submit no more, or the submission qualifies for no later phase."""
+    """Hide a team or a submission, and also stop it from submitting or from qualifying for a later phase."""
     _impose(challenge, {"kind": "disqualified", "reason": reason, "submission": submission, "team": team}, as_json)
 
 

@@ -12,7 +12,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 
 
 def inert(text: str) -> str:
-    """Without the control characters by which a log could command the terminal."""
+    """Replace control characters, with which a log could send commands to the terminal."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 

@@ -12,7 +12,7 @@ LINE_SECONDS = 5
 
 @contextmanager
 def step(title: str) -> Iterator[Callable[[int, int], None]]:
-    """Yields a function that takes how much is done, and of how much."""
+    """Show the progress of a step. Yield a function that takes the amount done and the total."""
     if not sys.stderr.isatty():
         yield _lines(title)
         return

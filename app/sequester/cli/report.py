@@ -7,7 +7,7 @@ import typer
 
 from sequester.cli.login import connect
 from sequester.cli.output import Json, print_json, say
-from sequester.cli.waiting import fulfilled
+from sequester.cli.waiting import request_and_wait
 from sequester.errors import Refusal
 
 
@@ -33,7 +33,7 @@ def report(
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise Refusal(f"{folder} is there already. Remove it, or name a new folder.")
     client, path = connect(), f"{challenge_path(challenge)}/reports"
-    made = fulfilled(client, path, {"confidential": confidential, "images": images or []}, "Building the report")
+    made = request_and_wait(client, path, {"confidential": confidential, "images": images or []}, "Building the report")
     with zipfile.ZipFile(io.BytesIO(client.request("GET", f"{path}/{made['id']}/download").content)) as archive:
         try:
             archive.extractall(folder)

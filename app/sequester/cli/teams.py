@@ -42,7 +42,7 @@ def register(
     challenge: str,
     name: str,
     affiliation: Annotated[str, typer.Option()],
-    contact: Annotated[str, typer.Option(help="The e-mail address at which the organizers reach the team.")],
+    contact: Annotated[str, typer.Option(help="The email address at which the organizers reach the team.")],
     track: Annotated[list[str] | None, typer.Option(help="Once for each track.", show_default="all")] = None,
     as_json: Json = False,
 ) -> None:
@@ -101,7 +101,7 @@ def approve(challenge: str, name: str, as_json: Json = False) -> None:
 
 @team.command()
 def reject(challenge: str, name: str, reason: Reason = "", as_json: Json = False) -> None:
-    """As an organizer, turn a team away or end its access."""
+    """As an organizer, reject a team or end its access."""
     tell(_teams(challenge).reject(name, reason), f"{name} is rejected.", as_json)
 
 
@@ -125,7 +125,7 @@ def grant(
 
 @team.command()
 def links(challenge: str, as_json: Json = False) -> None:
-    """As an organizer, list the sign-up and reset links that no mail carried."""
+    """As an organizer, list the sign-up and reset links that were not emailed."""
     found = _teams(challenge).links()
     if as_json:
         print_json(found)
@@ -136,7 +136,7 @@ def links(challenge: str, as_json: Json = False) -> None:
 
 @organizer.command("list")
 def list_organizers(challenge: str, as_json: Json = False) -> None:
-    """List them."""
+    """List the organizers."""
     found = _teams(challenge).organizers()
     if as_json:
         print_json(found)
@@ -146,13 +146,13 @@ def list_organizers(challenge: str, as_json: Json = False) -> None:
 
 @organizer.command("invite")
 def invite_organizer(challenge: str, email: str, as_json: Json = False) -> None:
-    """Invite another."""
+    """Invite another organizer."""
     _tell_invited(_teams(challenge).invite(email, to_organize=True), as_json)
 
 
 @organizer.command("remove")
 def remove_organizer(challenge: str, email: str) -> None:
-    """Remove one, or yourself, but never the last."""
+    """Remove an organizer, or yourself. The last one cannot be removed."""
     _teams(challenge).remove_organizer(email)
     say(f"{email} no longer organizes {challenge}. Open invitations to organize are withdrawn.")
 

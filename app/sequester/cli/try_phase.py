@@ -1,4 +1,4 @@
-"""One entry through the pipeline, in a temporary folder."""
+"""Runs one entry through the pipeline, in a temporary folder."""
 
 import tempfile
 from contextlib import ExitStack

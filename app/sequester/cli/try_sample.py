@@ -40,18 +40,18 @@ def try_sample(name: str, what: str, command: str | None, outputs: Path | None, 
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         store = Store(folder / "blobs")
-        items, pictures = _sample(client, place, store)
+        items, images = _sample(client, place, store)
         with step(f"Running {what}"):
             container = Container(stored(what, store), arguments)
             with find_engine(folder / "engine") as engine:
                 host = Host(engine, folder / "work", device if ":" in device else "cuda:0")
-                result = run_container(container, items, pictures, classes=classes, track=track, host=host, store=store)
+                result = run_container(container, items, images, classes=classes, track=track, host=host, store=store)
         if outputs and result.outputs is not None:
             for file, content in track.output_kind().files(result.outputs, len(items), store):
                 (outputs / file).write_bytes(content)
     if result.log:
         say(result.log.rstrip())
-    wrote = result.wrote(OutputFacts() if result.failure else track.output_kind().facts(result.outputs, pictures))
+    wrote = result.wrote(OutputFacts() if result.failure else track.output_kind().facts(result.outputs, images))
     if as_json:
         keys = ("failure", "detail", "log", "seconds", "peak_memory")
         print_json({key: getattr(result, key) for key in keys} | {"wrote": wrote})
@@ -61,7 +61,7 @@ def try_sample(name: str, what: str, command: str | None, outputs: Path | None, 
 
 
 def _track(client: Client, name: str) -> tuple[Place, TrackSpec, list[str]]:
-    """With no phase named, an open one if there is any."""
+    """Return the named phase with its track and classes. If no phase is named, an open one is preferred."""
     slug, _, wanted = name.strip("/").partition("/")
     challenge = client.get(challenge_path(slug))
     phases = sorted(challenge["phases"], key=lambda phase: phase["state"] != "open")
@@ -73,9 +73,9 @@ def _track(client: Client, name: str) -> tuple[Place, TrackSpec, list[str]]:
 
 
 def _sample(client: Client, place: Place, store: Store) -> tuple[list[Item], list[StoredImage]]:
-    items, pictures = [], []
+    items, images = [], []
     with zipfile.ZipFile(io.BytesIO(client.request("GET", f"{place.path}/sample").content)) as archive:
         for at, path in enumerate(sorted(map(PurePosixPath, archive.namelist()), key=lambda path: int(path.stem))):
-            pictures.append(one := keep(decode(io.BytesIO(archive.read(str(path)))), store))
+            images.append(one := keep(decode(io.BytesIO(archive.read(str(path)))), store))
             items.append(Item(path.stem, one.width, one.height, "sample", sequence=path.parent.name or None, frame=at))
-    return items, pictures
+    return items, images

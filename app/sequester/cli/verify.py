@@ -6,7 +6,7 @@ import typer
 
 from sequester.cli.login import connect
 from sequester.cli.output import Json, print_json, print_table, say
-from sequester.cli.waiting import fulfilled
+from sequester.cli.waiting import request_and_wait
 from sequester.features.submissions.verification import ROUNDING
 
 COLUMNS = ("judge", "collection", "metric", "stored", "recomputed", "difference", "tolerance", "method", "fault")
@@ -20,7 +20,7 @@ def verify(
 ) -> None:
     """Recompute a submission's score by the plain reference path. Exits with 1 where it differs."""
     path = f"/submissions/{submission}/verifications"
-    findings = fulfilled(connect(), path, {"rerun": rerun}, f"Verifying submission {submission}")["findings"]
+    findings = request_and_wait(connect(), path, {"rerun": rerun}, f"Verifying submission {submission}")["findings"]
     cells = findings["cells"]
     if as_json:
         print_json({"submission": submission} | findings)

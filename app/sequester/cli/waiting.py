@@ -10,13 +10,13 @@ if TYPE_CHECKING:
     from sequester.client import Client
 
 
-def fulfilled(client: "Client", path: str, body: object, title: str) -> dict[str, Any]:
-    order, told = client.post(path, body), None
+def request_and_wait(client: "Client", path: str, body: object, title: str) -> dict[str, Any]:
+    request, shown = client.post(path, body), None
     with step(title):
-        while order["status"] == "waiting":
-            if order["stuck"] and order["stuck"] != told:
-                say(f"{(told := order['stuck'])} Waiting for one.")
-            order = client.get(f"{path}/{order['id']}", wait=10)
-    if order["problem"]:
-        raise Refusal(order["problem"])
-    return dict(order)
+        while request["status"] == "waiting":
+            if request["stuck"] and request["stuck"] != shown:
+                say(f"{(shown := request['stuck'])} Waiting for one.")
+            request = client.get(f"{path}/{request['id']}", wait=10)
+    if request["problem"]:
+        raise Refusal(request["problem"])
+    return dict(request)

@@ -50,7 +50,7 @@ class Client(Connection):
     def send_image(
         self, challenge: str, what: str | Path, progress: Progress = quiet, add: Sequence[str | Path] = ()
     ) -> str:
-        """Sends an archive or a local image, without the layers that the server has. Returns its digest.
+        """Send an archive or a local image, without the layers that the server has, and return its digest.
 
         `what` may also name a pushed image. With `add`, it is the base, which may be one that the challenge offers.
         """
@@ -87,7 +87,7 @@ class Client(Connection):
         self.save(f"{_base_path(challenge, name)}/archive", target)
 
     def send_predictions(self, challenge: str, path: Path, progress: Progress = quiet) -> str:
-        """Sends a file, or a folder as a zip. Returns the upload's name."""
+        """Send a file, or a folder as a zip, and return the upload's name."""
         from sequester.datasets import bundles
 
         if not path.exists():
@@ -121,7 +121,7 @@ class Client(Connection):
         sample_only: bool = False,
         baseline: bool = False,
     ) -> Json:
-        """`image` comes from `send_image`, and `predictions` from `send_predictions`."""
+        """Create a submission. `image` comes from `send_image`, and `predictions` from `send_predictions`."""
         body = {"name": name, "external_data": external_data, "image": image, "predictions": predictions}
         options = {"description": description, "command": command, "sample_only": sample_only, "baseline": baseline}
         once = {"Idempotency-Key": secrets.token_hex(16)}
@@ -131,7 +131,7 @@ class Client(Connection):
         return dict(self.get(f"/submissions/{number}", wait=wait))
 
     def wait(self, number: int, watch: Callable[[Json], None] | None = None) -> Json:
-        """The submission once it is scored or has failed."""
+        """Return the submission once it is scored or has failed."""
         while (submission := self.submission(number, 1 if watch else 30))["status"] not in FINAL:
             if watch:
                 watch(submission)
@@ -171,7 +171,7 @@ class Client(Connection):
         return {"rows": [row for page in pages for row in page["rows"]]}
 
     def download(self, challenge: str, dataset: str, target: Path) -> None:
-        """Writes a released dataset as a zip."""
+        """Save a released dataset as a zip."""
         self.save(f"{challenge_path(challenge)}/datasets/{quote(dataset, safe='')}/download", target)
 
     def download_sample_outputs(self, number: int, folder: Path) -> None:

@@ -46,7 +46,7 @@ class LocalSource(Generic[S]):
 
 
 def each_source(spec: ChallengeSpec, work: Callable[[str, DatasetSpec | JudgeSpec], T]) -> dict[str, T]:
-    """Goes through all of them even where one is refused, so that every problem is reported at once."""
+    """Run `work` on every source, even after one is refused, so that all problems are reported at once."""
     done, problems = {}, []
     for name, source in spec.sources().items():
         try:
@@ -91,7 +91,7 @@ class Application:
             self.ids[name] = self.client.post(f"{self.path}/sources", body | {"files": listings[name]})["id"]
 
     def prepared(self, name: str, progress: Progress = quiet) -> None:
-        """Waits until the server has imported the dataset, or tried the judge."""
+        """Wait until the server has imported the dataset, or tried the judge."""
         served = time.monotonic()
         while (source := self.client.get(f"{self.path}/sources/{self.ids[name]}"))["status"] == "preparing":
             if not source["stuck"]:
@@ -108,7 +108,7 @@ class Application:
         return dict(self.client.post(f"{self.path}/revisions", {"definition": definition, "sources": self.ids}))
 
     def previewed(self, revision: Json, progress: Progress = quiet) -> Json:
-        """The revision, once every entry has been scored under it."""
+        """Return the revision, once every entry has been scored under it."""
         most = 0
         while revision["pending"]:
             most = max(most, revision["pending"])
@@ -127,7 +127,7 @@ class Application:
         return (f"{self.spec.slug}/{track}/{name}" for track, each in self.spec.tracks.items() for name in each.phases)
 
     def baselines(self, progress: Progress = quiet) -> list[Json]:
-        """Waits for every board to be complete, and returns the latest submission of each baseline."""
+        """Wait for every board to be complete, and return the latest submission of each baseline."""
         latest = {
             (phase, each["name"]): each["id"]
             for phase in self.phases()

@@ -10,7 +10,7 @@ import httpx
 from sequester.errors import Refusal, Unavailable
 
 PATIENCE_SECONDS = 120  # long enough for a restart of the server or its database
-PASSING = (502, 503, 504)
+TEMPORARY = (502, 503, 504)
 
 
 class ServerRefusal(Refusal):
@@ -40,7 +40,7 @@ class Connection:
         self._answered = False
 
     def once(self, method: str, path: str, **options: Any) -> httpx.Response:
-        """Raises `Unavailable` where trying again may help."""
+        """Send a request once. Raise `Unavailable` if trying again may help."""
         try:
             response = self.http.request(method, path, **options)
         except httpx.TransportError as error:
@@ -61,7 +61,9 @@ class Connection:
             message = f"{self.url} answered {response.status_code} {response.reason_phrase}. Is it a Sequester server?"
         if response.status_code == 423:
             raise Busy(message)
-        raise Unavailable(message) if response.status_code in PASSING else ServerRefusal(response.status_code, message)
+        raise (
+            Unavailable(message) if response.status_code in TEMPORARY else ServerRefusal(response.status_code, message)
+        )
 
     def is_up(self) -> bool:
         try:
@@ -70,7 +72,7 @@ class Connection:
             return False
 
     def pauses(self) -> Iterator[float]:
-        """Between tries. A server that has never answered is more likely a wrong address, and gets none."""
+        """Yield the pauses between tries. There are none if the server never answered: the address is likely wrong."""
         deadline, pause = time.monotonic() + PATIENCE_SECONDS, 0.1
         while self._answered and time.monotonic() < deadline:
             yield pause
@@ -97,7 +99,7 @@ class Connection:
         return response.json() if response.content else None
 
     def save(self, path: str, target: Path) -> None:
-        """Writes the answer to a file, which gets its name only once it is whole."""
+        """Write the response to a file, which gets its name only when it is complete."""
         part = Path(f"{target}.part")
         try:
             with self.http.stream("GET", path) as response:

@@ -40,7 +40,10 @@ def send(uploader: Uploader, what: str, add: Sequence[str], progress: Progress) 
 
 
 def _on_server(uploader: Uploader, what: str) -> str | None:
-    """HOST/CHALLENGE/NAME:TAG with this server's host means what was pushed, even if a local image has that name."""
+    """Return the digest if `what` names an image on the server.
+
+    HOST/CHALLENGE/NAME:TAG with this server's host means the pushed image, even if a local image has that name.
+    """
     host, _, rest = what.partition("/")
     slug, _, reference = rest.partition("/")
     pushed = _plain(host) == _plain(urlsplit(uploader.connection.url).netloc)

@@ -21,7 +21,7 @@ class Teams:
         return dict(self.client.get(f"{self.path}/team"))
 
     def invite(self, email: str, *, to_organize: bool = False) -> Json:
-        """Its `url` is set where no mail carries it."""
+        """Invite someone. The result has a `url` if the link was not emailed."""
         group = "organizers" if to_organize else "team"
         return dict(self.client.post(f"{self.path}/{group}/invitations", {"email": email}))
 
@@ -63,7 +63,7 @@ class Teams:
 
 
 def join(client: Connection, link: str) -> Json:
-    """Accepts an invitation."""
+    """Accept an invitation."""
     secret = link.strip().rpartition("/")[2]
     return dict(client.once("POST", "/invitations/accept", json={"secret": secret}).json())
 

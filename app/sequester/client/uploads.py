@@ -23,11 +23,11 @@ def quiet(done: int, total: int) -> None:
 
 class Uploader:
     def __init__(self, connection: Connection, challenge: str) -> None:
-        """`challenge` is its path in the API."""
+        """Prepare uploads to the challenge whose API path is `challenge`."""
         self.connection, self.challenge = connection, challenge
 
     def upload(self, file: Path | Part, key: str | None = None, progress: Progress = quiet) -> str:
-        """The upload's name. It goes on from where an earlier call stopped, by `key`, the hash of the content."""
+        """Upload a file and return the upload's name. An earlier try is resumed by `key`, the hash of the content."""
         part = _part(file)
         headers = {"Upload-Length": str(part.size)}
         if part.size <= SMALL:
@@ -61,18 +61,18 @@ class Uploader:
         return [blob for each in some for blob in self.connection.post(path, {"blobs": each})["blobs"]]
 
     def send_blobs(self, files: Mapping[str, Path | Part], progress: Progress = quiet, kind: str = "blobs") -> None:
-        """Sends those of the files, which are by hash, that the server lacks. Small ones travel in bundles."""
+        """Send the files, given by hash, that the server lacks. Small ones are sent in bundles."""
         parts = {blob: _part(files[blob]) for blob in self.missing(list(files), kind)}
         sizes = {blob: part.size for blob, part in parts.items()}
         sent, total = 0, sum(sizes.values())
-        for parcel in _parcels(sizes):
+        for batch in _batchs(sizes):
 
             def report(done: int, _: int, before: int = sent) -> None:
                 progress(min(before + done, total), total)
 
-            if set(self._send({blob: parts[blob] for blob in parcel}, report)) != set(parcel):
-                raise Refusal(f"{parts[parcel[0]].file} or a file near it changed while it was being sent. Try again.")
-            sent += sum(sizes[blob] for blob in parcel)
+            if set(self._send({blob: parts[blob] for blob in batch}, report)) != set(batch):
+                raise Refusal(f"{parts[batch[0]].file} or a file near it changed while it was being sent. Try again.")
+            sent += sum(sizes[blob] for blob in batch)
 
     def send_image(self, image: Unsent, progress: Progress = quiet) -> str:
         self.send_blobs(image.parts, progress, "images")
@@ -109,16 +109,16 @@ def _chunks(part: Part, offset: int, progress: Progress) -> Iterator[bytes]:
             return
 
 
-def _parcels(sizes: Mapping[str, int]) -> Iterator[list[str]]:
+def _batchs(sizes: Mapping[str, int]) -> Iterator[list[str]]:
     bundle: list[str] = []
-    weight = 0
+    batch_size = 0
     for blob, size in sizes.items():
         if size > SMALL:
             yield [blob]
             continue
         bundle.append(blob)
-        if (weight := weight + size) >= BUNDLE_BYTES or len(bundle) == BUNDLE_FILES:
+        if (batch_size := batch_size + size) >= BUNDLE_BYTES or len(bundle) == BUNDLE_FILES:
             yield bundle
-            bundle, weight = [], 0
+            bundle, batch_size = [], 0
     if bundle:
         yield bundle

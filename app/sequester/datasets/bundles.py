@@ -67,7 +67,9 @@ def _size(file: Path) -> int:
 
 
 def _count_headers(path: Path) -> int:
-    """Before zipfile builds an object for each. The count that a zip states of itself is not binding."""
+    """Count the zip's file headers, before zipfile builds an object for each. The count that a zip states of itself is
+    not binding.
+    """
     with path.open("rb") as file:
         return sum(chunk.count(b"PK\1\2") for chunk in iter(partial(file.read, 1 << 22), b""))
 

@@ -11,7 +11,7 @@ from sequester.errors import Refusal
 
 
 def read(file: Path, findings: Findings) -> list[str]:
-    """Empty where the file has a problem."""
+    """Return the class names in the file, or an empty list if the file has a problem."""
     with findings.at(file.name):
         content = text.read(file)
         classes = _from_yaml(content) if file.suffix.lower() in (".yaml", ".yml") else _from_lines(content)

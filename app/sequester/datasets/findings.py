@@ -1,4 +1,4 @@
-"""Gathers all that is wrong with an input, so that it is reported in one go."""
+"""Collects everything that is wrong with an input, so that it is reported at once."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,7 +14,7 @@ class Findings:
 
     @contextmanager
     def at(self, where: str) -> Iterator[None]:
-        """A refusal ends the block and becomes a problem at `where`."""
+        """Turn a refusal inside the block into a problem at `where`. The refusal ends the block."""
         try:
             yield
         except Refusal as refusal:

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 NOT_LABELS = ("classes.txt", "readme.txt")
-LITTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "icon\r"}
+SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "icon\r"}
 
 
 def is_litter(name: str) -> bool:
-    return any(part.startswith((".", "~$")) or part.lower() in LITTER for part in name.split("/"))
+    return any(part.startswith((".", "~$")) or part.lower() in SYSTEM_FILES for part in name.split("/"))
 
 
 def split_suffix(name: str) -> tuple[str, str]:
@@ -19,7 +19,7 @@ def split_suffix(name: str) -> tuple[str, str]:
 
 
 def files(path: Path, suffixes: Collection[str] | None = None) -> dict[str, Path]:
-    """By relative path, in order. A file given by itself counts whatever its suffix."""
+    """Return the files by relative path, in order. If `path` is a file, its suffix is not checked."""
     if path.is_file():
         return {path.name: path}
     found = {}
@@ -39,12 +39,12 @@ def files(path: Path, suffixes: Collection[str] | None = None) -> dict[str, Path
 
 
 def natural(name: str) -> list[str | int]:
-    """Sorts frame 9 before frame 10."""
+    """Return a sort key that puts frame 9 before frame 10."""
     return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"([0-9]{1,18})", name))]
 
 
 def place(root: Path, path: str) -> str:
-    """How a message names a file: the same on the organizer's machine and on the server."""
+    """Return a file's name for messages. It is the same on the organizer's machine and on the server."""
     return path if root.is_file() else f"{root.name}/{path}"
 
 

@@ -24,17 +24,17 @@ class SourceFrame:
 
     @property
     def count(self) -> int:
-        """Of its file's pictures, up to and with this one."""
+        """Return how many frames its file has up to and including this one."""
         return 1 + (self.index or 0)
 
     @property
     def folder(self) -> str:
-        """A video counts as the folder of its frames."""
+        """Return the frame's folder. A video counts as the folder of its frames."""
         return self.name.rpartition("/")[0]
 
 
 def find_frames(root: Path, lengths: Mapping[Path, int], findings: Findings) -> list[SourceFrame]:
-    """Sorted by name. `lengths` overrules what videos say of their number of frames."""
+    """Return the frames, sorted by name. `lengths` overrides the frame counts that videos state."""
     found: dict[str, SourceFrame] = {}
     unsupported = []
     before = len(findings.problems)

@@ -1,4 +1,4 @@
-"""The two ways of writing a box, and the boxes that cannot be."""
+"""The two ways of writing a box, and the checks for invalid boxes."""
 
 from collections.abc import Iterator
 from typing import Literal
@@ -23,7 +23,7 @@ def corners(values: Floats, layout: Layout) -> Floats:
 
 
 def faults(xyxy: Floats, layout: Layout = "xyxy") -> Iterator[tuple[int, str]]:
-    """Each impossible box's row, and what is wrong with it."""
+    """Yield the row of each invalid box, and what is wrong with it."""
     left, top, right, bottom = xyxy.T  # by column, as NumPy is slow along rows of four
     near = (abs(left) <= FARTHEST) & (abs(top) <= FARTHEST) & (abs(right) <= FARTHEST) & (abs(bottom) <= FARTHEST)
     for row in np.flatnonzero(~near | (right < left) | (bottom < top)).tolist():
@@ -39,13 +39,13 @@ def faults(xyxy: Floats, layout: Layout = "xyxy") -> Iterator[tuple[int, str]]:
 
 
 def are_fractions(xyxy: Floats) -> bool:
-    """Whether these can only be shares of the image's size, written where pixels were due."""
+    """Return whether these must be fractions of the image's size, written where pixels were expected."""
     return bool(len(xyxy) and np.abs(xyxy).max() < 2 and (xyxy % 1).any())
 
 
 def outside(xyxy: Floats, width: int, height: int) -> Iterator[tuple[int, str]]:
-    """A box may overshoot its frame, but not miss it."""
+    """Yield the row and a message for each box that is fully outside the image. Partly outside is allowed."""
     missed = (xyxy[:, :2] > (width, height)).any(axis=1) | (xyxy[:, 2:] < 0).any(axis=1)
     for row in np.flatnonzero(missed).tolist():
         box = " ".join(f"{value:g}" for value in xyxy[row])
-        yield row, f"The box {box} lies outside the {width}x{height} image. Was the image resized after labelling?"
+        yield row, f"The box {box} is outside the {width}x{height} image. Was the image resized after labelling?"

@@ -23,7 +23,7 @@ Places = dict[str, str]  # by kind
 def arrange(
     spec: DatasetSpec, frames: Sequence[SourceFrame], left_out: Sequence[str], findings: Findings
 ) -> list[Item]:
-    """The table overrules the folders, and its row for an image overrules that for the image's folder."""
+    """Return an item for each frame. The table overrides the folders, and an image's row overrides its folder's."""
     names = [frame.name for frame in frames]
     table = _read_table(spec.table, [*names, *left_out], findings) if spec.table else None
     items, shallow, unlisted = [], [], []
@@ -40,13 +40,13 @@ def arrange(
         group = places.get("group", sequence or frame.name)
         items.append(Item(frame.name, *frame.shape.size, group, places.get("collection", ALL), sequence))
     if shallow:
-        findings.problems.append(f"`folders` names {len(spec.folders)} levels, but these lie higher: {some(shallow)}.")
+        findings.problems.append(f"`folders` names {len(spec.folders)} levels, but these are higher: {some(shallow)}.")
     if spec.table and unlisted:
         findings.problems.append(f"{spec.table.name}: It has no row for {some(unlisted)}, nor for their folders.")
     folders = {item.name.rpartition("/")[0] for item in items if item.sequence is None}
     if len(folders) > 1 and not (spec.folders or spec.table):
         findings.warnings.append(
-            "The images lie in several folders, and each image is taken as independent of the others. If the "
+            "The images are in several folders, and each image is taken as independent of the others. If the "
             'folders are videos or collections, say so, as in folders = ["collection", "sequence"].'
         )
     if not (shallow or unlisted):
@@ -113,7 +113,9 @@ def _check(items: Sequence[Item], findings: Findings) -> None:
         if item.sequence:
             homes[item.sequence].add((item.collection, item.group))
     if split := [sequence for sequence, places in homes.items() if len(places) > 1]:
-        findings.problems.append(f"A sequence lies in one collection and one group, and these do not: {some(split)}.")
+        findings.problems.append(
+            f"A sequence must be in one collection and one group, and these are not: {some(split)}."
+        )
 
 
 def _with_frames(items: list[Item]) -> list[Item]:
@@ -125,11 +127,14 @@ def _with_frames(items: list[Item]) -> list[Item]:
     return [replace(item, frame=frames[item.name]) if item.sequence else item for item in items]
 
 
-def join_copies(items: Sequence[Item], pictures: Sequence[StoredImage], findings: Findings) -> list[Item]:
-    """An item that stands alone joins the group of its copies. Two videos that share a black frame stay apart."""
+def join_copies(items: Sequence[Item], images: Sequence[StoredImage], findings: Findings) -> list[Item]:
+    """Move each item that is alone in its group to the group of its copies.
+
+    Two videos that share a black frame stay in separate groups.
+    """
     same: dict[str, list[Item]] = defaultdict(list)
-    for item, picture in zip(items, pictures, strict=True):
-        same[picture.pixels].append(item)
+    for item, image in zip(items, images, strict=True):
+        same[image.pixels].append(item)
     sizes = Counter(item.group for item in items)
     joined: dict[str, str] = {}
     reported = []

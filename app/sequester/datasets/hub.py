@@ -9,7 +9,7 @@ FILES = {"config": "config.json", "preprocessor": "preprocessor_config.json", "w
 
 
 def pinned(spec: JudgeSpec) -> JudgeSpec:
-    """The spec with every file that it needs on this disk. Files that it already names are kept."""
+    """Return the spec with every file that it needs on this disk. Files that it already names are kept."""
     if not isinstance(spec, HubSpec) or not (repository := spec.repository):
         return spec
     missing = [key for key, value in spec if key in FILES and value is None]

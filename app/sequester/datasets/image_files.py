@@ -36,7 +36,7 @@ def opened(file: Path | IO[bytes]) -> Iterator[ImageFile.ImageFile]:
 
 
 def decode(file: Path | IO[bytes]) -> Pixels:
-    """The pixels as stored, as 8-bit RGB. Alpha is dropped. Raises `Refusal`, which leaves naming the file to you."""
+    """Return the stored pixels as 8-bit RGB, without alpha. A `Refusal` from here does not name the file."""
     with opened(file) as image:
         if image.mode == "F":
             return _from_grey(_from_fractions(np.asarray(image)))
@@ -56,7 +56,7 @@ def decode(file: Path | IO[bytes]) -> Pixels:
 
 
 def _has_deep_planes(image: Image.Image) -> bool:
-    """Pillow reads each such plane as if it had 8 bits."""
+    """Return whether 16-bit colours are stored plane by plane. Pillow reads such planes as if they had 8 bits."""
     tags = getattr(image, "tag_v2", {})
     return bool(tags.get(ExifTags.Base.PlanarConfiguration) == 2 and 16 in tags.get(ExifTags.Base.BitsPerSample, ()))
 
@@ -72,7 +72,7 @@ def _from_grey(grey: Pixels) -> Pixels:
 
 
 def encode(pixels: Pixels) -> bytes:
-    """A PNG that holds nothing but the pixels.
+    """Return a PNG that holds nothing but the pixels.
 
     Pillow tries every filter on every row, and has no setting against that. With the filter Up alone, a photo
     is a little larger, and takes a third of the time to write and little over half to read.
@@ -94,9 +94,9 @@ def pixels_hash(pixels: Pixels) -> str:
     return digest.hexdigest()
 
 
-def is_blank(picture: StoredImage) -> bool:
-    """Tell whether it is all black or all white, as frames of unrelated videos can be."""
-    return picture.pixels in _blank(picture.height, picture.width)
+def is_blank(image: StoredImage) -> bool:
+    """Return whether the image is all black or all white, as frames of unrelated videos can be."""
+    return image.pixels in _blank(image.height, image.width)
 
 
 @lru_cache(maxsize=1024)

@@ -19,11 +19,11 @@ from sequester.storage.store import Batch, Store
 from sequester.values import StoredImage
 
 THREADS = min(os.cpu_count() or 1, 16)
-NOTES_A_COMMIT = 500
+MEMOS_PER_COMMIT = 500
 
 
 class Memos:
-    """The pictures that came of a file, by its hash, or of one frame. A memo that is lost only costs time."""
+    """Remembers the stored images of each imported file or frame, by its hash. A lost memo only costs time."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
@@ -32,18 +32,18 @@ class Memos:
         self.db.execute("CREATE TABLE IF NOT EXISTS memos (key TEXT PRIMARY KEY, pictures BLOB) WITHOUT ROWID")
 
     def recall(self, keys: Iterable[str]) -> dict[str, list[StoredImage]]:
-        """Those whose pictures are all in the store."""
+        """Return the memos of these keys whose images are all still in the store."""
         noted = {
             key: unpack(packed, list[StoredImage])
             for key in keys
             for (packed,) in self.db.execute("SELECT pictures FROM memos WHERE key = ?", [key])
         }
-        lost = self.store.missing({picture.blob for kept in noted.values() for picture in kept})
-        return {key: kept for key, kept in noted.items() if not any(picture.blob in lost for picture in kept)}
+        lost = self.store.missing({image.blob for kept in noted.values() for image in kept})
+        return {key: kept for key, kept in noted.items() if not any(image.blob in lost for image in kept)}
 
     def note(self, key: str, kept: list[StoredImage]) -> None:
         self.unsaved.append((key, pack(kept)))
-        if len(self.unsaved) >= NOTES_A_COMMIT:
+        if len(self.unsaved) >= MEMOS_PER_COMMIT:
             self._save()
 
     def close(self) -> None:
@@ -65,7 +65,7 @@ class Task(NamedTuple):
 def import_files(
     frames: Sequence[SourceFrame], store: Store, progress: Callable[[int, int], None], findings: Findings
 ) -> dict[Path, list[StoredImage]]:
-    """The picture of each image file, and all the frames of each video file."""
+    """Store and return the image of each image file, and all the frames of each video file."""
     by_file = {frame.file: frame for frame in frames}  # of a video, its last frame
     total = sum(frame.count for frame in by_file.values())
     progress(0, total)
@@ -78,8 +78,8 @@ def import_files(
         tasks = (task for frame in new for task in _tasks(frame, hashes[frame.file], memos, batch))
         for done, (task, future) in enumerate(_in_order(tasks, pool), recalled + 1):
             with findings.at(task.frame.where):
-                kept[task.frame.file].append(picture := future.result())
-                memos.note(task.key, [picture])
+                kept[task.frame.file].append(image := future.result())
+                memos.note(task.key, [image])
             progress(min(done, total), total)
         for video in (frame.file for frame in new if frame.index is not None):
             memos.note(hashes[video], kept[video])
@@ -97,7 +97,7 @@ def _tasks(frame: SourceFrame, digest: str, memos: Memos, batch: Batch) -> Itera
 
 
 def _in_order(tasks: Iterator[Task], pool: ThreadPoolExecutor) -> Iterator[tuple[Task, Future[StoredImage]]]:
-    """Runs only a few ahead of the caller, since each waiting frame holds its pixels."""
+    """Yield each task with its future. Only a few run ahead of the caller, as each waiting frame holds its pixels."""
     waiting: deque[tuple[Task, Future[StoredImage]]] = deque()
     for task in tasks:
         waiting.append((task, pool.submit(task.make)))

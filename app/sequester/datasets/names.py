@@ -14,7 +14,7 @@ from sequester.errors import Refusal
 
 
 def bare(written: str) -> str:
-    """A path as any system writes it, without an image's or a video's suffix."""
+    """Return the path with forward slashes, and without an image or video suffix."""
     path = written.strip().replace("\\", "/").strip("/")
     stem, suffix = split_suffix(path)
     return stem if suffix in image_files.SUFFIXES + videos.SUFFIXES else path
@@ -25,7 +25,7 @@ def _fold(name: str) -> str:
 
 
 def name_key(name: str) -> str:
-    """The same for all ways of typing one class or collection."""
+    """Return a key that is the same for all ways of typing one class or collection."""
     return re.sub(r"[\s_,\0]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip().removesuffix(".")
 
 
@@ -85,7 +85,7 @@ class ImageNames:
 
 
 class ClassNames:
-    """Matches whatever the letter case, and with spaces or underscores."""
+    """Finds a class by name, in upper or lower case, and with spaces or underscores."""
 
     def __init__(self, classes: Sequence[str], advice: str = "") -> None:
         self.classes = classes

@@ -25,7 +25,7 @@ class Needs:
 
 
 def estimate(track: TrackSpec, dataset: Dataset, store: Store, teams: int) -> Needs:
-    size = sum(store.path(picture.blob).stat().st_size for picture in dataset.pictures)
+    size = sum(store.path(image.blob).stat().st_size for image in dataset.pictures)
     items, runs = len(dataset.pictures), teams * track.max_algorithms
     judged = len(track.all_baselines) + (runs if track.judged else 0)
     judging = judged * items * len(track.model_judges) * JUDGE_SECONDS

@@ -1,4 +1,4 @@
-"""EXIF orientation: a camera stores a photo as its sensor lay, and notes how to turn it."""
+"""EXIF orientation: a camera stores a photo as its sensor was held, and notes how to rotate it."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +9,7 @@ from PIL import ExifTags, Image
 from sequester.datasets import image_files
 from sequester.values import Floats, Pixels
 
-# To stand a photo up: swap its axes, then mirror it left to right, then top to bottom.
+# To make a photo upright: swap its axes, then mirror it left to right, then top to bottom.
 SWAPPED = (5, 6, 7, 8)
 MIRRORED = (2, 3, 6, 7)
 FLIPPED = (3, 4, 7, 8)

@@ -1,4 +1,4 @@
-"""What two datasets have in common. It goes by pixels and labels, so names and file formats hide nothing."""
+"""What two datasets have in common. Pixels and labels are compared, so names and file formats hide nothing."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -11,8 +11,8 @@ from sequester.values import Dataset, StoredImage, Truth
 
 def shared_images(one: Sequence[StoredImage], other: Iterable[StoredImage]) -> list[int]:
     """Return the places in `one` of the images that `other` has too. A blank frame tells nothing, and is left out."""
-    pixels = {picture.pixels for picture in other}
-    return [at for at, picture in enumerate(one) if picture.pixels in pixels and not is_blank(picture)]
+    pixels = {image.pixels for image in other}
+    return [at for at, image in enumerate(one) if image.pixels in pixels and not is_blank(image)]
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Contents:
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
         items = dataset.truth.items
-        groups = hash((*((i.group, i.collection) for i in items), *(picture.pixels for picture in dataset.pictures)))
+        groups = hash((*((i.group, i.collection) for i in items), *(image.pixels for image in dataset.pictures)))
         names, references = [item.name for item in items], dataset.references or []
         return cls(names, dataset.pictures, references, bool(dataset.truth.classes), _labels(dataset.truth), groups)
 
@@ -41,7 +41,7 @@ class Contents:
 
 
 def _labels(truth: Truth) -> dict[int, int]:
-    """Hash each item's labels with enough else that two unrelated items do not come out the same."""
+    """Hash each item's labels, with enough other data that two unrelated items get different hashes."""
     labelled = truth.labelled
     if labelled is None:
         return {}

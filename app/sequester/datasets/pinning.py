@@ -19,16 +19,16 @@ from sequester.storage.packing import fingerprint
 from sequester.storage.store import Store, file_hash
 
 S = TypeVar("S", bound=SourceSpec)
-SHARE = 100  # files for a thread at a time, as handing one over costs more than hashing a small one
+BATCH_SIZE = 100  # files for a thread at a time, as handing one over costs more than hashing a small one
 
 
 def portable(spec: S) -> S:
-    """Each path becomes `key/its own name`."""
+    """Return the spec with each path changed to `key/file name`."""
     return spec.with_paths(lambda key, path: Path(key, path.name))
 
 
 def local_files(spec: SourceSpec) -> dict[str, Path]:
-    """Every file that the table names, by its portable path."""
+    """Return every file that the table names, by its portable path."""
     files: dict[str, Path] = {}
     for key, path in spec.paths().items():
         if not path.exists():
@@ -39,27 +39,27 @@ def local_files(spec: SourceSpec) -> dict[str, Path]:
 
 
 def below_root(name: str) -> tuple[str, str]:
-    """A portable path's key, and its path inside the folder that the key names. A lone file keeps its name."""
+    """Split a portable path into its key and the path inside that key's folder. A single file keeps its name."""
     parts = name.split("/", 2)
     return parts[0], parts[-1]
 
 
 def hashed(files: Mapping[str, Path]) -> dict[str, str]:
     paths = list(files.values())
-    shares = [paths[start : start + SHARE] for start in range(0, len(paths), SHARE)]
+    batches = [paths[start : start + BATCH_SIZE] for start in range(0, len(paths), BATCH_SIZE)]
     with ThreadPoolExecutor() as pool:
-        hashes = chain.from_iterable(pool.map(lambda share: list(map(file_hash, share)), shares))
+        hashes = chain.from_iterable(pool.map(lambda batch: list(map(file_hash, batch)), batches))
         return dict(zip(files, hashes, strict=True))
 
 
 def source_key(spec: SourceSpec, files: Mapping[str, str]) -> str:
-    """Changes when the pictures, the truth or a judge's evidence might. Who may see it, and aliases, are not that."""
+    """Return a key that changes when the images, truth or evidence might. `release` and `aliases` are left out."""
     reader = [versions.READERS] if isinstance(spec, DatasetSpec) else []
     return fingerprint(portable(spec).hashed_fields(without=("release", "aliases")), hash_by_key(files), *reader)
 
 
 def hash_by_key(files: Mapping[str, str]) -> dict[str, str]:
-    """One hash for all the files that each key names."""
+    """Return one hash for all the files that each key names."""
     digests: dict[str, hashlib._Hash] = defaultdict(hashlib.sha256)
     for name in sorted(files):
         digests[name.partition("/")[0]].update(f"{name}\0{files[name]}".encode())
@@ -67,7 +67,7 @@ def hash_by_key(files: Mapping[str, str]) -> dict[str, str]:
 
 
 def check_names(spec: SourceSpec, files: Mapping[str, str]) -> None:
-    """A client's names must not lead out of the folder in which `materialized` lays them."""
+    """Refuse a client's file names if they lead out of the folder in which `materialized` puts them."""
     roots = [[key, path.name] for key, path in spec.paths().items()]
     for parts in chain(roots, (name.split("/") for name in files)):
         if parts[:2] not in roots or any(p in ("", ".", "..") or "\0" in p or len(p.encode()) > 255 for p in parts):
@@ -76,7 +76,7 @@ def check_names(spec: SourceSpec, files: Mapping[str, str]) -> None:
 
 @contextmanager
 def materialized(spec: S, files: Mapping[str, str], store: Store) -> Iterator[S]:
-    """The table with its paths pointing at real files, for as long as the block lasts."""
+    """Yield the table with its paths pointing at real files, which exist until the block ends."""
     with tempfile.TemporaryDirectory(dir=store.incoming) as name:
         folder = Path(name)
         store.fetch(files.values())

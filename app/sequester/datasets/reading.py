@@ -37,8 +37,8 @@ class Reading:
         missing = [frame for frame in self.frames if frame.name not in labelled]
         files = some(list(dict.fromkeys(frame.where if frame.index is None else frame.folder for frame in missing)))
         if missing and spec.unlabelled:
-            fate = "left out" if spec.unlabelled == "skip" else "taken to show no object"
-            findings.warnings.append(f"Images with no labels, {fate}: {files}.")
+            result = "left out" if spec.unlabelled == "skip" else "taken to show no object"
+            findings.warnings.append(f"Images with no labels, {result}: {files}.")
         elif missing and (labelled or not findings.problems):
             empty = ', or "empty" if they show no object' if spec.reader.takes_empty else ""
             findings.problems.append(
@@ -73,10 +73,10 @@ def import_dataset(
     stated = {frame.file: frame.count for frame in found.frames + found.references}
     if lengths := {file: len(frames) for file, frames in kept.items() if len(frames) != stated[file]}:
         found = _survey(spec, lengths, store)
-    pictures, clean = ([kept[one.file][one.index or 0] for one in side] for side in (found.frames, found.references))
-    items = grouping.join_by_reference(grouping.join_copies(found.truth.items, pictures, findings), clean)
+    images, clean = ([kept[one.file][one.index or 0] for one in side] for side in (found.frames, found.references))
+    items = grouping.join_by_reference(grouping.join_copies(found.truth.items, images, findings), clean)
     truth = replace(found.truth, items=items)
-    return Dataset(truth, pictures, clean or None, found.warnings + findings.warnings)
+    return Dataset(truth, images, clean or None, found.warnings + findings.warnings)
 
 
 def _survey(spec: DatasetSpec, lengths: Mapping[Path, int], store: Store | None) -> Survey:

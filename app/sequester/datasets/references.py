@@ -27,13 +27,16 @@ def pair(frames: Sequence[SourceFrame], references: Sequence[SourceFrame], findi
 
 
 def choose(names: Iterable[str], references: Collection[str]) -> dict[str, str]:
-    """By name, or else by the longest start of the name: 7_rain has the reference 7_rain, 7_clean or 7."""
+    """Return each name's reference, found by the name or else by its longest prefix.
+
+    For example, 7_rain has the reference 7_rain, 7_clean or 7.
+    """
     known = _without_shared_ending(references) | {reference: reference for reference in references}
     return {name: known[start] for name in names for start in _starts(name) if start in known}
 
 
 def _starts(name: str) -> list[str]:
-    """The name cut at each `_` or `-` of its stem, and the whole name. The longest is last."""
+    """Return the name cut at each `_` or `-` of its stem, and the whole name. The longest is last."""
     stem = name.rfind("/") + 1
     return [*(name[: mark.start()] for mark in re.finditer(r"[_-]", name) if mark.start() > stem), name]
 

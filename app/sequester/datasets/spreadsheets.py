@@ -15,13 +15,13 @@ def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
 
 def csv_pieces(rows: Iterable[Sequence[object]]) -> Iterator[bytes]:
     yield codecs.BOM_UTF8  # Excel needs the mark
-    inert = ([_inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
-    while some := list(islice(inert, 1000)):
+    escaped = ([_escaped(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    while some := list(islice(escaped, 1000)):
         text = io.StringIO()
         csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(some)
         yield text.getvalue().encode()
 
 
 @lru_cache(maxsize=1024)
-def _inert(text: str) -> str:
+def _escaped(text: str) -> str:
     return f"'{text}" if normalize("NFKC", text).lstrip().startswith(tuple("=+-@")) else text

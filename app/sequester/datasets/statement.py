@@ -12,7 +12,7 @@ Listings = Mapping[str, Mapping[str, str]]  # for "datasets.NAME" or "judges.NAM
 
 
 def source_names(spec: ChallengeSpec, track_name: str, phase_name: str) -> list[str]:
-    """The test set, then the judges."""
+    """Return the names of the phase's test set, then of its judges."""
     track, phase = spec.find(track_name, phase_name)
     return [f"datasets.{phase.dataset}", *(f"judges.{name}" for name in track.model_judges)]
 
@@ -35,7 +35,7 @@ def salted(salt: str, text: str) -> str:
 
 
 def differences(one: str, other: str) -> list[str]:
-    """The parts in which two statements differ."""
+    """Return the parts in which two statements differ."""
     first, second = json.loads(one), json.loads(other)
     return [part for part in first if first[part] != second.get(part)]
 

@@ -12,7 +12,7 @@ COUNTS = (0, 1, 2, 3, 6, 11, 21, 51, 101)
 
 @dataclass(frozen=True)
 class Bin:
-    """From `low` up to, and without, `high`. The last bin has no end."""
+    """Counts values from `low` up to, but not including, `high`. The last bin has no end."""
 
     low: int
     high: int | None

@@ -15,7 +15,7 @@ from sequester.values import Floats
 
 SUFFIXES = (".txt", ".csv", ".tsv")
 MAX_BYTES = 1 << 30
-REMARKS = ("# ", "sep=")
+COMMENTS = ("# ", "sep=")
 Line = tuple[int, str]
 
 NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
@@ -67,11 +67,11 @@ def read(file: Path) -> str:
 
 def filled(text: str) -> list[Line]:
     stripped = enumerate(map(str.strip, text.splitlines()), 1)
-    return [(number, line) for number, line in stripped if line and not line.startswith(REMARKS)]
+    return [(number, line) for number, line in stripped if line and not line.startswith(COMMENTS)]
 
 
 def number_lines(text: str, *layouts: str) -> list[Line]:
-    """The lines that hold data, with white space between their fields. A header must name one of the layouts."""
+    """Return the lines that hold data, with white space between their fields. A header must name one of the layouts."""
     lines = filled(text)
     if any(mark in text for mark in ',;"'):
         lines = _spaced(lines)
@@ -88,7 +88,7 @@ def number_lines(text: str, *layouts: str) -> list[Line]:
 
 
 def heading(cell: str) -> str:
-    """Our word for the column that a cell of a header names."""
+    """Return the standard name of the column that a header cell names."""
     word = "".join(filter(str.isalnum, cell.lower()))
     return COLUMN.get(word, word)
 
@@ -98,7 +98,10 @@ def _count_numbers(words: Sequence[str]) -> int:
 
 
 def _spaced(lines: list[Line]) -> list[Line]:
-    """A comma is a decimal mark where something else already parts a box's four numbers, and otherwise parts them."""
+    """Return the lines with spaces between their fields.
+
+    A comma is a decimal mark if something else already separates a box's four numbers. Otherwise it is a separator.
+    """
     spaced = []
     commas: list[Line] = []
     for number, line in lines:
@@ -120,7 +123,7 @@ def _spaced(lines: list[Line]) -> list[Line]:
 
 
 def rows(lines: Sequence[Line], layout: str, where: str, findings: Findings) -> Rows:
-    """Rows of numbers, after a class where the layout starts with one. The others become problems."""
+    """Parse rows of numbers, after a class if the layout starts with one. Other lines become problems."""
     width = len(layout.split())
     named = layout.startswith("class ")
     numbers = width - named
@@ -134,13 +137,13 @@ def rows(lines: Sequence[Line], layout: str, where: str, findings: Findings) -> 
             del flat[::width]
         values = np.fromiter(map(float, flat), float, len(flat)).reshape(-1, numbers)
     except ValueError:
-        sound = []
+        valid = []
         for (number, line), row in zip(lines, fields, strict=True):
             if len(row) == width and all(map(is_number, row[named:])):
-                sound.append((number, line))
+                valid.append((number, line))
             else:
                 findings.problems.append(f"{where}, line {number}: {quoted(line)} is not a row of: {layout}.")
-        return rows(sound, layout, where, findings)
+        return rows(valid, layout, where, findings)
     return Rows([number for number, _ in lines], names, values)
 
 
@@ -153,7 +156,7 @@ def is_number(word: str) -> bool:
 
 
 def table(file: Path) -> Iterator[tuple[int, list[str]]]:
-    """The rows that hold anything, parted by the tabs, semicolons, commas or spaces that most lines have."""
+    """Yield the rows that are not empty, split at the tabs, semicolons, commas or spaces that most lines have."""
     text = read(file)
     lines = [line for _, line in filled(text)]
     delimiter = next((mark for mark in "\t;,|" if 2 * sum(mark in line for line in lines) > len(lines)), " ")
@@ -163,7 +166,7 @@ def table(file: Path) -> Iterator[tuple[int, list[str]]]:
             cells = [cell.strip() for cell in row]
             while cells and not cells[-1]:
                 cells.pop()
-            if cells and not cells[0].startswith(REMARKS):
+            if cells and not cells[0].startswith(COMMENTS):
                 yield reader.line_num, cells
     except csv.Error as error:
         raise Refusal(f"Line {reader.line_num} is not a row of a table: {error}.") from None

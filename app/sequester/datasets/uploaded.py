@@ -1,6 +1,6 @@
-"""Reads uploaded results into the store. Large ones are read by another process, which this file also is.
+"""Reads uploaded results into the store. Large ones are read by a subprocess, which runs this module.
 
-Reading holds the interpreter, and more memory than the file's size. A server has neither to spare.
+Reading holds the GIL, and needs more memory than the file's size. A server can afford neither.
 """
 
 import subprocess

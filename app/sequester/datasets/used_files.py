@@ -13,7 +13,7 @@ Blobs = dict[str, str]  # by path
 
 def used_files(spec: DatasetSpec, dataset: Dataset, given: Mapping[str, Blobs], folders: Collection[str]) -> Blobs:
     """Return the used files of each key, as `key/path`. `folders` holds the keys that name a folder, not a file."""
-    images = {item.name: picture for item, picture in zip(dataset.truth.items, dataset.pictures, strict=True)}
+    images = {item.name: image for item, image in zip(dataset.truth.items, dataset.pictures, strict=True)}
     whole = {stem for stem in _stems(given["images"], videos.SUFFIXES) if frame_name(stem, 0) in images}
     if spec.unlabelled == "skip" and not spec.reader.by_video:  # it may skip single frames
         whole = set()
@@ -41,10 +41,10 @@ def _media(files: Blobs, used: Mapping[str, StoredImage], whole: Collection[str]
     """Return the files that hold these images. A video that is not among the `whole` ones gives its used frames."""
     images, clips = _stems(files, image_files.SUFFIXES), _stems(files, videos.SUFFIXES)
     found = {}
-    for name, picture in used.items():
+    for name, image in used.items():
         video = name.rpartition("/")[0]
         if path := images.get(name) or (video in whole and clips.get(video)):
             found[path] = files[path]
         else:
-            found[f"{name}.png"] = picture.blob
+            found[f"{name}.png"] = image.blob
     return found

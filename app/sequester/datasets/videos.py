@@ -46,7 +46,7 @@ def _opened(file: Path) -> Iterator[Any]:
 
 
 def probe(file: Path) -> tuple[int, int, int]:
-    """Width, height, and number of frames. A file that was cut short may hold fewer than it states."""
+    """Return the width, height and number of frames. A truncated file may hold fewer frames than it states."""
     with _opened(file) as capture:
         decoded, first = capture.read()
         if not decoded:

@@ -1,4 +1,4 @@
-"""Looks at a challenge's data and judges together, for leaks that are refused and for what deserves a warning."""
+"""Checks a challenge's data and judges together. Leaks are refused, and smaller risks get a warning."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import permutations
@@ -14,7 +14,7 @@ from sequester.values import Dataset
 
 
 class Summary(NamedTuple):
-    """As much of a dataset as a review needs."""
+    """The parts of a dataset that these checks need."""
 
     warnings: list[str]
     classes: list[str]
@@ -28,7 +28,7 @@ class Summary(NamedTuple):
 def review(spec: ChallengeSpec, datasets: Mapping[str, Summary], classes: Mapping[str, Sequence[str]]) -> Findings:
     """Find the challenge's problems and warnings. `classes` holds what each judge can output."""
     own = [f"datasets.{name}: {warning}" for name, dataset in datasets.items() for warning in dataset.warnings]
-    findings = Findings(warnings=[*own, *_blind_spots(spec, datasets, classes)])
+    findings = Findings(warnings=[*own, *_unreachable_classes(spec, datasets, classes)])
     contents = {name: dataset.contents for name, dataset in datasets.items()}
     _check_downloads(spec, contents, findings)
     _check_live_phases(spec, contents, findings)
@@ -36,7 +36,7 @@ def review(spec: ChallengeSpec, datasets: Mapping[str, Summary], classes: Mappin
     return Findings(list(dict.fromkeys(findings.problems)), list(dict.fromkeys(findings.warnings)))
 
 
-def _blind_spots(
+def _unreachable_classes(
     spec: ChallengeSpec, datasets: Mapping[str, Summary], classes: Mapping[str, Sequence[str]]
 ) -> Iterator[str]:
     for track in spec.tracks.values():
@@ -63,10 +63,10 @@ def _check_downloads(spec: ChallengeSpec, datasets: Mapping[str, Contents], find
         release, own_release = spec.datasets[released].release, spec.datasets[secret].release
         if release == "nothing" or own_release == "everything":
             continue
-        pictures = given.images + (given.references if release == "everything" else [])
+        images = given.images + (given.references if release == "everything" else [])
         shared = {
-            "images": shared_images(kept.images, pictures) if own_release == "nothing" else [],
-            "references": shared_images(kept.references, pictures),
+            "images": shared_images(kept.images, images) if own_release == "nothing" else [],
+            "references": shared_images(kept.references, images),
             "labels": kept.labels_in(given) if release == "everything" else [],
         }
         for what, items in shared.items():

@@ -17,8 +17,11 @@ def _slug(text: str) -> str:
 
 
 def _line(text: str) -> str:
-    # Control characters would reach terminals, and the bidirectional ones turn the text around them.
-    if any(unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") or unicodedata.bidirectional(c) in TURNS for c in text):
+    # Control characters would reach terminals, and the bidirectional ones reverse the text around them.
+    if any(
+        unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") or unicodedata.bidirectional(c) in BIDI_CONTROLS
+        for c in text
+    ):
         raise ValueError("it must be one line with no control characters")
     return unicodedata.normalize("NFC", text)
 
@@ -28,7 +31,7 @@ def _text(text: str) -> str:
     return text
 
 
-TURNS = ("LRO", "RLO", "LRE", "RLE", "PDF", "LRI", "RLI", "FSI", "PDI")
+BIDI_CONTROLS = ("LRO", "RLO", "LRE", "RLE", "PDF", "LRI", "RLI", "FSI", "PDI")
 Slug = Annotated[str, AfterValidator(_slug)]
 Title = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100), AfterValidator(_line)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, max_length=20_000), AfterValidator(_text)]

@@ -27,7 +27,7 @@ MAX_STEPS = 8
 
 
 def steps(baseline: str) -> list[str]:
-    """The steps of a chain such as `clahe+unsharp`. Refuses a name that is not built in."""
+    """Return the steps of a chain such as `clahe+unsharp`. Refuses a name that is not built in."""
     names = baseline.split("+", MAX_STEPS)
     if len(names) > MAX_STEPS:
         raise Refusal(f"The baseline {baseline[:60]!r} has too many steps. Chain at most {MAX_STEPS}.")
@@ -43,7 +43,7 @@ def steps(baseline: str) -> list[str]:
 
 
 def scale_of(baseline: str) -> int:
-    """How many times larger than its input the chain's output is."""
+    """Return how many times larger than its input the chain's output is."""
     return int(BICUBIC_SCALE ** steps(baseline).count(BICUBIC))
 
 

@@ -29,7 +29,7 @@ class ChallengeSpec(Spec):
         return datasets | {f"judges.{name}": judge for name, judge in self.judges.items()}
 
     def with_sources(self, change: Callable[[Any], Any]) -> Self:
-        """The same challenge with each dataset and judge passed through `change`."""
+        """Return the same challenge with each dataset and judge passed through `change`."""
         datasets = {name: change(dataset) for name, dataset in self.datasets.items()}
         judges = {name: change(judge) for name, judge in self.judges.items()}
         return self.model_copy(update={"datasets": datasets, "judges": judges})

@@ -17,7 +17,7 @@ class Change(NamedTuple):
 
     @property
     def files(self) -> tuple[str, str] | None:
-        """Where it is about files: the source, as "datasets.NAME" or "judges.NAME", and the key that names them."""
+        """Return the source ("datasets.NAME" or "judges.NAME") and the key, if the change is to files."""
         match self.at:
             case ("datasets" | "judges" as kind, name, part, key) if part == FILES:
                 return f"{kind}.{name}", key
@@ -37,7 +37,7 @@ class Change(NamedTuple):
 
 
 def outline(spec: ChallengeSpec, files: Mapping[str, Mapping[str, str]]) -> dict[str, Any]:
-    """The challenge as JSON. In place of its paths, each dataset and judge has its `files`: a hash for each key."""
+    """Return the challenge as JSON. Each dataset and judge has `files`, a hash for each key, in place of its paths."""
     tables = spec.model_dump(mode="json")
     for kind in ("datasets", "judges"):
         for name, source in getattr(spec, kind).items():

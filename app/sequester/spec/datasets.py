@@ -29,7 +29,7 @@ class DatasetSpec(SourceSpec):
     charts: Path | None = None  # the regions of the calibration charts among `images`
     folders: tuple[Level, ...] = ()  # what each level of folders under `images` stands for
     table: Path | None = None  # the collection, group or sequence of each item, folder or video
-    unlabelled: Unlabelled | None = None  # what an image with no labels is: a picture of nothing, or left out
+    unlabelled: Unlabelled | None = None  # what an image with no labels is: an image with no object, or left out
     boxes_drawn: Drawn | None = None  # how the labelling tool showed photos that have an EXIF orientation
     release: Release = "nothing"
     allow_overlap: bool = False  # it is a public test set, so other datasets and phases may give parts of it away

@@ -28,7 +28,7 @@ class JudgeSpec(SourceSpec):
 
     @property
     def earlier_defaults(self) -> dict[str, Any]:
-        """The defaults of format version 1 that have been corrected. Stored judges and commitments still hold them."""
+        """Return the format version 1 defaults that were corrected. Stored judges and commitments still hold them."""
         return {}
 
     @property
@@ -51,7 +51,7 @@ class HubSpec(JudgeSpec):
 
     @property
     def repository(self) -> str | None:
-        """Where to fetch the files that the table does not name."""
+        """Return the hub repository of the files that the table does not name."""
         return self.model
 
 
@@ -73,7 +73,7 @@ class TransformersSpec(HubSpec):
 
 
 class OnnxSpec(JudgeSpec):
-    """An ONNX file does not say what its input means, and a guess would give wrong scores silently."""
+    """An ONNX model. The file does not say what its input means, and a guess would silently give wrong scores."""
 
     hashed = f"{JudgeSpec.hashed} task weights channels pixel_max mean std layout input_size"
     only_on_cpu = True

@@ -1,4 +1,4 @@
-"""Reads challenge.toml, and words its errors by key."""
+"""Reads challenge.toml, and explains its errors by key."""
 
 import os
 import re
@@ -58,7 +58,7 @@ def parse_challenge(table: Mapping[str, Any]) -> ChallengeSpec:
 
 
 def explain(detail: Mapping[str, Any], challenge: Mapping[str, Any] | None = None) -> str:
-    """One of pydantic's errors as `key.path: what to do`."""
+    """Format one of pydantic's errors as `key.path: what to do`."""
     keys = [str(step) for step in detail["loc"] if step != "[key]"]
     value, context = detail.get("input"), detail.get("ctx", {})
     match detail["type"]:

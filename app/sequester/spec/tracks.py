@@ -77,12 +77,12 @@ class TrackSpec(HashedSpec):
 
     @property
     def judged(self) -> bool:
-        """Whether judges look at the entries' outputs. Otherwise those are the results, and are passed on unchanged."""
+        """Return whether judges look at the entries' outputs. If not, the outputs are themselves the results."""
         return task_of_outputs(self.outputs) is None
 
     @property
     def names_classes(self) -> bool:
-        """Whether entries name classes, so that teams must be given the list."""
+        """Return whether entries name classes, so that teams must be given the list."""
         return self.output_kind().first_class is not None
 
     def output_kind(self, built_in: bool = False) -> OutputKind:
@@ -106,7 +106,7 @@ class TrackSpec(HashedSpec):
 
     @property
     def model_judges(self) -> list[str]:
-        """The models that look at images: every entry's on a judged track, and otherwise only the baselines'."""
+        """Return the models that look at images: every entry's on a judged track, and otherwise only the baselines'."""
         return self.judges + self.unranked_judges if self.judged else self.baseline_judges
 
     @property
@@ -115,7 +115,7 @@ class TrackSpec(HashedSpec):
 
     @property
     def public(self) -> Self:
-        """As teams know it before the reveal."""
+        """Return the track as teams know it before the reveal."""
         return self.model_copy(update={"secret_judges": []})
 
     @property
@@ -136,12 +136,12 @@ class TrackSpec(HashedSpec):
 
     @property
     def checked_limits(self) -> dict[str, Any]:
-        """The limits that a finished run can be held to."""
+        """Return the limits that a finished run can be checked against."""
         return self.model_dump(include={"time_limit", "max_scale", "max_detections"})
 
     @property
     def baselines_to_beat(self) -> list[str]:
-        """The built-in baselines without which no point can be given."""
+        """Return the built-in baselines without which no point can be given."""
         if self.rule != "points" or not self.must_beat_baseline:
             return []
         return [IDENTITY] if self.judged else self.all_baselines

@@ -1,4 +1,4 @@
-"""Durations, sizes and moments, as an organizer writes them."""
+"""Durations, sizes and times, as an organizer writes them."""
 
 import re
 from datetime import date, datetime
@@ -20,7 +20,7 @@ def _seconds(value: object) -> object:
 
 
 def _bytes(value: object) -> object:
-    """Pydantic ignores whatever follows the first thing that it can read, so "1,5GB" would be one byte."""
+    """Refuse a malformed size. Pydantic ignores text after what it can read, so "1,5GB" would be one byte."""
     if isinstance(value, str) and not re.fullmatch(r"\s*\d*\.?\d+\s*[A-Za-z]*\s*", value):
         raise ValueError(f'{value!r} is not a size. Write "512MB", "1.5GB" or "8GiB"')
     return value

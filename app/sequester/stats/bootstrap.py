@@ -33,16 +33,16 @@ class Scope:
 
     @property
     def whole(self) -> Ints:
-        """The weights of the set as it is."""
+        """Return the weights of the original set, in which each group counts once."""
         return np.ones((self.groups, 1), np.uint8)
 
     def batches(self, each: int, budget: int = BUDGET) -> list[Ints]:
-        """The weights, a few resamples at a time, for work that holds `each` numbers for a resample."""
+        """Split the weights into batches of resamples, for work that holds `each` numbers for a resample."""
         return [self.weights[:, some] for some in _batches(self.weights.shape[1], each, budget)]
 
 
 def scopes_of_some(items: Sequence[Item], chosen: Sequence[int], pooled: bool, resamples: int) -> list[Scope]:
-    """As if the dataset held only the chosen items."""
+    """Return the scopes as if the dataset held only the chosen items."""
     found = []
     for scope in scopes([items[place] for place in chosen], pooled, resamples):
         group = np.full(len(items), -1, np.intp)
@@ -52,7 +52,7 @@ def scopes_of_some(items: Sequence[Item], chosen: Sequence[int], pooled: bool, r
 
 
 def scopes(items: Sequence[Item], pooled: bool, resamples: int) -> list[Scope]:
-    """A scope for each collection, by name, then the pooled one. A group has the same draws in all of them."""
+    """Return a scope for each collection, by name, then the pooled one. A group has the same draws in all of them."""
     names = sorted({item.collection for item in items})
     strata = _strata(items)
     rows = {group: row for row, group in enumerate(chain.from_iterable(strata.values()))}
@@ -93,7 +93,7 @@ def _strata(items: Sequence[Item]) -> dict[str, list[str]]:
 
 @lru_cache(maxsize=8)
 def draw(collection: str, groups: int, resamples: int) -> Ints:
-    """Groups x resamples: how often each is drawn."""
+    """Return how often each group is drawn, as groups x resamples."""
     # Stored cells are paired with new ones, and NumPy promises a fixed stream only for raw bits.
     bits = np.random.PCG64([zlib.crc32(collection.encode()), groups])
     counts = np.empty((resamples, groups), np.uint8)
@@ -112,6 +112,6 @@ def _batches(resamples: int, each: int, budget: int) -> list[slice]:
 
 
 def interval(resamples: Floats | Ints) -> Floats | Ints:
-    """The low and high end, along the last axis."""
+    """Return the low and high end of the interval, along the last axis."""
     tail = int((resamples.shape[-1] + 1) * (1 - LEVEL) / 2)
     return np.asarray(np.sort(resamples)[..., [max(tail - 1, 0), -max(tail, 1)]])

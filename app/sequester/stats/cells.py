@@ -1,4 +1,4 @@
-"""Evidence and truth in, a cell for each collection and metric out."""
+"""Computes a cell for each collection and metric from evidence and truth."""
 
 import math
 from collections import defaultdict
@@ -29,7 +29,7 @@ class Measured:
     curves: dict[str, Curve] = field(default_factory=dict)
 
     def shown(self, decimals: int | None = None) -> dict[str, Any]:
-        """The cell as the API and the commands print it."""
+        """Return the cell as the API and the commands print it."""
         value = self.value if decimals is None or self.value is None else round(self.value, decimals)
         return {"judge": self.judge, "collection": self.collection, "metric": self.metric, "value": value}
 
@@ -44,7 +44,9 @@ def measure(
     resamples: int = 1000,
     only: Container[int] | None = None,
 ) -> list[Measured]:
-    """Cells by collection, then in the order of `metrics`. `pooled` adds ALL where there are several collections."""
+    """Return cells by collection, then in the order of `metrics`. `pooled` adds ALL where there are several
+    collections.
+    """
     metrics = list(dict.fromkeys(metrics))
     scorers = _scorers(evidence, truth, metrics)
     cells = []
@@ -86,7 +88,7 @@ def _by_weights(evidence: Any, truth: Truth, metrics: Sequence[str]) -> Scorer:
 
 
 def _scorers(evidence: Any, truth: Truth, metrics: Sequence[str]) -> list[Scorer]:
-    """Metrics that have the same scorer are computed together, since they may share most of their work."""
+    """Return the scorers of these metrics. Metrics with the same scorer are computed together, to share work."""
     names = defaultdict(list)
     for metric in map(metric_named, metrics):
         if not isinstance(evidence, tasks()[metric.task].evidence):

@@ -36,7 +36,7 @@ Scorer: TypeAlias = Callable[[Scope], dict[str, Estimate]]  # by metric
 
 
 def weighted_mean(scope: Scope, group: Ints, values: Floats, shares: Floats) -> Estimate:
-    """The mean of rows that keep their `shares` in every resample."""
+    """Return the mean of rows that keep their `shares` in every resample."""
     sums = np.stack([np.bincount(group, column, scope.groups) for column in (values * shares, shares)])
     parts = [scope.whole, *scope.batches(scope.groups)]
     # einsum, since BLAS's sums depend on its number of threads.

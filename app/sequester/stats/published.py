@@ -37,7 +37,7 @@ def sign(metric: str) -> int:
 def as_published(value: float | None, decimals: int) -> float | None:
     if value is None or not math.isfinite(value):
         return None
-    return round(value, decimals) + 0.0  # never -0.0, whose sign would tell of the hidden decimals
+    return round(value, decimals) + 0.0  # never -0.0, whose sign would reveal the hidden decimals
 
 
 def rounded(cell: Measured | None, decimals: int) -> float | None:
@@ -47,7 +47,7 @@ def rounded(cell: Measured | None, decimals: int) -> float | None:
 def publish(
     cells: Cells, baseline: Cells, ranking: Collection[Key], won: Collection[Key], decimals: int
 ) -> tuple[list[Published], bool | None]:
-    """The cells, and whether the entry cannot be told from the baseline."""
+    """Return the published cells, and whether the entry cannot be distinguished from the baseline."""
     published = []
     gains: list[tuple[float, Floats, tuple[float, float]]] = []
     for key, cell in cells.items():
@@ -75,13 +75,16 @@ def _interval(resamples: Floats, value: float, decimals: int) -> tuple[float, fl
 
 
 def _indistinguishable(gains: list[tuple[float, Floats, tuple[float, float]]]) -> bool:
-    """Of 15 intervals, one often misses zero by luck. So a gain must also pass the largest of all cells' swings."""
+    """Return whether no gain is clearly different from zero.
+
+    Of 15 intervals, one often misses zero by chance. So a gain must also exceed the largest deviation of all cells.
+    """
     clear = np.array([low > 0 or high < 0 for _, _, (low, high) in gains])
     if len(gains) == 1 or not clear.any():
         return not clear.any()
     gain = np.array([gain for gain, _, _ in gains])
-    swings = np.stack([resamples for _, resamples, _ in gains])
-    swings -= swings.mean(axis=1, keepdims=True)
-    spread = np.maximum(swings.std(axis=1), np.finfo(np.float32).tiny)
-    largest = np.sort((abs(swings) / spread[:, None]).max(axis=0))
+    deviations = np.stack([resamples for _, resamples, _ in gains])
+    deviations -= deviations.mean(axis=1, keepdims=True)
+    spread = np.maximum(deviations.std(axis=1), np.finfo(np.float32).tiny)
+    largest = np.sort((abs(deviations) / spread[:, None]).max(axis=0))
     return not (clear & (abs(gain) > largest[int(LEVEL * len(largest))] * spread)).any()

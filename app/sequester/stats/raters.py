@@ -8,13 +8,13 @@ from sequester.values import Floats
 
 
 def weights(times: Floats) -> Floats:
-    """Of one rater's answers: 1 at that rater's median time, towards 2 for the quickest and 0 for the slowest."""
+    """Return the weights of one rater's answers: 1 at the median time, towards 2 if quick and 0 if slow."""
     median = np.median(times)
     return np.asarray(2 * median / (median + times))
 
 
 def agreement(pairs: Sequence[str], ratings: Sequence[int]) -> float | None:
-    """Krippendorff's alpha on an interval scale: 1 where raters agree on every pair, 0 where they do only by chance."""
+    """Return Krippendorff's alpha on an interval scale: 1 for full agreement, and 0 for agreement by chance."""
     _, pair, counts = np.unique(np.array(pairs), return_inverse=True, return_counts=True)
     shared = counts[pair] > 1
     pair, values = pair[shared], np.array(ratings, float)[shared]

@@ -33,7 +33,7 @@ class Ranks:
 
 
 def places(keys: Keys) -> Ints:
-    """Each column's place from 0: by the highest first key, then the next, then from the left. NaN comes last."""
+    """Return each column's place from 0: by the highest first key, then the next, then from the left. NaN is last."""
     order = _order(keys)
     return _by_column(order, np.arange(order.shape[-1])[None])
 
@@ -80,7 +80,7 @@ def _by_column(order: Ints, by_place: Ints) -> Ints:
 
 
 def _by_team(merge: np.ufunc, values: Ints, team: Ints) -> Ints:
-    """Takes every team's first entry, then every second one, and so on."""
+    """Merge the values of each team's entries. All first entries are taken together, then all second ones."""
     order = np.argsort(team, kind="stable")
     first, counts = team[order].searchsorted(np.arange(team.max() + 1)), np.bincount(team)
     merged = values.T[order[first]]

@@ -12,7 +12,7 @@ Part: TypeAlias = Literal["public", "private"]
 
 
 def split(truth: Truth, private_share: float, seed: str) -> dict[Part, set[int]]:
-    """The items of each part. The draw reads no label, so a corrected one moves nothing."""
+    """Return the items of each part. The draw reads no label, so a corrected one moves nothing."""
     scenes = set(truth.scenes)
     kinds = [
         f"the collection {item.collection!r}" if at in scenes else "the charts" for at, item in enumerate(truth.items)

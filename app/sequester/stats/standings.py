@@ -1,4 +1,4 @@
-"""Cells in, a board out."""
+"""Ranks the entries of a board from their cells."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
@@ -56,7 +56,7 @@ class _Place:
 
 
 def rank(entries: Sequence[Entry], track: TrackSpec) -> list[Standing]:
-    """In board order: ranked rows, then teams' rows that have no value to rank, then baselines from the best.
+    """Return the ranked rows, then teams' rows that have no value to rank, then baselines from the best.
 
     Where a point needs a gain over the baseline, no team has a rank until the baseline is there.
     """
@@ -91,7 +91,7 @@ def rank(entries: Sequence[Entry], track: TrackSpec) -> list[Standing]:
 
 
 def _keyed(entry: Entry, track: TrackSpec) -> Cells:
-    """Where entries write their own results, a baseline's judge stands in the same column."""
+    """Return the entry's cells by key. If entries write their own results, a baseline's judge shares their column."""
 
     def judge(cell: Measured) -> str | None:
         return cell.judge if track.judged or cell.judge in track.unranked_judges else None
@@ -135,8 +135,8 @@ class _Board:
         team: Ints = np.unique([str(row.entry.team) for row in rows], return_inverse=True)[1]
         if self._track.rule == "ordered":
             resamples = self._resamples(rows, [key for keys in self._by_metric for key in keys])
-            merit = self._means(rows, resamples)
-            ranks, points = rules.ranks([], merit, team), None
+            sort_keys = self._means(rows, resamples)
+            ranks, points = rules.ranks([], sort_keys, team), None
         else:
             resamples = self._resamples([*rows, reference] if reference else rows, self._separate)
             cells = (
@@ -144,13 +144,13 @@ class _Board:
                 for key in self._separate
             )
             points = rules.award(cells, team, self._track)
-            merit = [np.sum([won[:1] for won in points.won], axis=0), points.total]
+            sort_keys = [np.sum([won[:1] for won in points.won], axis=0), points.total]
             ranks = rules.ranks([points.of_team], [points.total], team)
 
         ranges = None
         if resamples:
             ranges = np.column_stack([interval(ranks.best[1:].T)[:, 0], interval(ranks.worst[1:].T)[:, 1]]).tolist()
-        within_team = rules.places([key[:1] for key in merit])[0]
+        within_team = rules.places([key[:1] for key in sort_keys])[0]
         found = []
         for at in np.lexsort((within_team, ranks.published[team])):
             rank = int(ranks.published[team[at]])
@@ -161,16 +161,16 @@ class _Board:
         return found
 
     def _resamples(self, rows: Sequence[_Row], keys: Sequence[Key]) -> int:
-        """How many all these cells have. With one that has none, no rank has a range."""
+        """Return how many resamples all these cells have. If one cell has none, no rank has a range."""
         cells = [row.cells[key] for row in rows for key in keys if self._has([row], key)]
         return min(0 if cell.resamples is None else len(cell.resamples) for cell in cells)
 
     def _means(self, rows: Sequence[_Row], resamples: int) -> list[Floats]:
-        """For each metric, the sum over judges: it orders rows as their mean does, and is exact."""
+        """Return each metric's sum over judges. The sum orders rows as their mean does, and is exact."""
         return [sum((self._values(rows, key, resamples) for key in keys), np.zeros(1)) for keys in self._by_metric]
 
     def _values(self, rows: Sequence[_Row | None], key: Key, resamples: int) -> Floats:
-        """The published board, then one for each resample."""
+        """Return the values of the published board, then of one board for each resample."""
         values = np.full((len(rows), 1 + resamples), np.nan)
         for row, line in zip(rows, values, strict=True):
             cell = row.cells.get(key) if row else None

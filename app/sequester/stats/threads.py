@@ -1,4 +1,4 @@
-"""Work on large arrays, shared between cores. NumPy lets go of the interpreter, and no result depends on it."""
+"""Runs work on large arrays in threads. NumPy releases the GIL, and no result depends on the number of threads."""
 
 import os
 from collections.abc import Callable

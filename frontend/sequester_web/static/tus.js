@@ -3,7 +3,7 @@ import { headers } from "./api.js";
 
 const PIECE = 64 * 2 ** 20;
 const SILENCE_MS = 60_000;
-const PASSING = [0, 409, 423, 429, 502, 503, 504]; // 0 is a broken connection
+const TEMPORARY = [0, 409, 423, 429, 502, 503, 504]; // 0 is a broken connection
 
 function request(method, url, extra, signal, body, onSent) {
   return new Promise((resolve, reject) => {
@@ -65,7 +65,7 @@ export async function upload(url, file, { signal, onProgress, onTrouble }) {
       return location.split("/").pop();
     } catch (error) {
       signal.throwIfAborted();
-      if (!PASSING.includes(error.status)) throw error;
+      if (!TEMPORARY.includes(error.status)) throw error;
       onTrouble(error.status ? error.message : "The connection is lost.");
       await pause(Math.min(2 ** failures, 15), signal);
     }

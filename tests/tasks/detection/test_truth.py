@@ -96,7 +96,7 @@ def test_a_class_may_end_in_a_number_once_it_is_listed(tmp_path):
         ("voc", voc(("car", 1, 1, 5, 5))[:-5], "not plain, well-formed XML"),
         ("voc", '<!DOCTYPE a [<!ENTITY e "x">]><annotation>&e;</annotation>', "not plain, well-formed XML"),
         ("voc", voc(), "holds no box"),
-        ("boxes", "car 100 100 120 120", "line 1: The box 100 100 120 120 lies outside the 64x48 image"),
+        ("boxes", "car 100 100 120 120", "line 1: The box 100 100 120 120 is outside the 64x48 image"),
         ("boxes", "car 0.1 0.1 0.5 0.5", "use the format 'yolo'"),
         ("boxes", "\ncar 1 2 3", "a.txt, line 2"),
         ("boxes", "car,,1,20,30,1", "Line 1 has an empty cell"),

@@ -21,7 +21,7 @@ def bicubic(pixels: Pixels) -> Pixels:
 
 
 def deinterlace(pixels: Pixels) -> Pixels:
-    """Keeps the top field, and fills each row of the other with the mean of its neighbours."""
+    """Keep the top field, and fill each row of the other with the mean of its neighbours."""
     top = pixels[::2].astype(np.uint16)
     below = np.concatenate([top[1:], top[-1:]])
     progressive = pixels.copy()
@@ -30,7 +30,7 @@ def deinterlace(pixels: Pixels) -> Pixels:
 
 
 def denoise(pixels: Pixels) -> Pixels:
-    """Non-local means (Buades, Coll and Morel, 2005), as strong as the noise that the image shows."""
+    """Apply non-local means (Buades, Coll and Morel, 2005), as strong as the noise that the image shows."""
     strength = 0.8 * noise_level(pixels)
     if strength < 0.5:
         return pixels
@@ -38,7 +38,7 @@ def denoise(pixels: Pixels) -> Pixels:
 
 
 def deblock(pixels: Pixels) -> Pixels:
-    """Turns each small step on the codec's grid into a ramp, where both sides of it are flat."""
+    """Turn each small step on the codec's grid into a ramp, where both sides of it are flat."""
     image = to_unit(pixels)
     _ramp_block_edges(image)
     _ramp_block_edges(image.swapaxes(0, 1))

@@ -26,7 +26,7 @@ def box(image: Floats, radius: int) -> Floats:
 
 
 def gaussian(image: Floats, sigma: float) -> Floats:
-    """A wide Gaussian is taken on a smaller copy, where its kernel is short."""
+    """Blur the image. A wide Gaussian is applied to a smaller copy, where its kernel is short."""
     height, width = image.shape[:2]
     factor = max(1, int(sigma / 4))
     small = cv2.resize(image, (-(-width // factor), -(-height // factor)), interpolation=cv2.INTER_AREA)
@@ -34,7 +34,7 @@ def gaussian(image: Floats, sigma: float) -> Floats:
 
 
 def guided(plane: Floats, guide: Floats, radius: int, epsilon: float) -> Floats:
-    """Smooths a plane except across the guide's edges (He, Sun and Tang, 2010)."""
+    """Smooth a plane except across the guide's edges (He, Sun and Tang, 2010)."""
     mean_guide, mean_plane = box(guide, radius), box(plane, radius)
     covariance = box(guide * plane, radius) - mean_guide * mean_plane
     slope = covariance / (box(guide * guide, radius) - mean_guide**2 + epsilon)
@@ -42,7 +42,7 @@ def guided(plane: Floats, guide: Floats, radius: int, epsilon: float) -> Floats:
 
 
 def noise_level(pixels: Pixels) -> float:
-    """The deviation of white noise, in levels of 255. A median ignores the few pixels that lie on edges."""
+    """Estimate the deviation of white noise, in levels of 255. A median ignores the few pixels on edges."""
     second_difference = np.array([1, -2, 1], np.float32)
     response = cv2.sepFilter2D(pixels, cv2.CV_32F, second_difference, second_difference)
     kernel_norm, median_of_half_normal = 6, 0.6745

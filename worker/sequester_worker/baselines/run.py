@@ -1,4 +1,4 @@
-"""Runs a chain of built-in baselines on a dataset's pictures."""
+"""Runs a chain of built-in baselines on a dataset's images."""
 
 import os
 from collections import defaultdict
@@ -43,19 +43,19 @@ class Clip:
 def run_baseline(
     baseline: str,
     items: Sequence[Item],
-    pictures: Sequence[StoredImage],
+    images: Sequence[StoredImage],
     store: Store,
     stop: Callable[[], bool] = lambda: False,
 ) -> list[StoredImage]:
-    """One output for each item, in their order. `stop` is asked before each frame, from several threads."""
+    """Return one output for each item, in their order. `stop` is called before each frame, from several threads."""
     chain = [step for step in steps(baseline) if step != IDENTITY]
     if not chain:
-        return list(pictures)
+        return list(images)
 
     def read(index: int) -> Pixels:
         if stop():
             raise RunFailed(Failure.CANCELLED, "The run was cancelled.")
-        return decode(store.path(pictures[index].blob))
+        return decode(store.path(images[index].blob))
 
     def write(clip: Clip) -> list[tuple[int, StoredImage]]:
         frames = enhance(chain, map(read, clip.before + clip.items + clip.after))
@@ -69,7 +69,7 @@ def run_baseline(
 
 
 def enhance(chain: Sequence[str], frames: Iterable[Pixels]) -> Iterator[Pixels]:
-    """Passes consecutive frames through the steps, holding only those that a step still needs."""
+    """Pass consecutive frames through the steps, holding only those that a step still needs."""
     for step in chain:
         frames = temporal.temporal(frames) if step == TEMPORAL else map(FILTERS[step], frames)
     return iter(frames)

@@ -24,7 +24,7 @@ def gamma(pixels: Pixels) -> Pixels:
 
 
 def _on_luma(pixels: Pixels, change: Callable[[Pixels], Pixels]) -> Pixels:
-    """Changing the three channels separately would shift hues."""
+    """Apply the change to luma alone. Changing the three channels separately would shift hues."""
     planes = cv2.cvtColor(pixels, cv2.COLOR_RGB2YCrCb)
     planes[..., 0] = change(planes[..., 0])
     return np.asarray(cv2.cvtColor(planes, cv2.COLOR_YCrCb2RGB))

@@ -10,7 +10,10 @@ LEVEL = 1 / 255
 
 
 def dehaze(pixels: Pixels) -> Pixels:
-    """The dark channel prior (He, Sun and Tang, 2009): without haze, most patches have a dark pixel in some channel."""
+    """Remove haze by the dark channel prior (He, Sun and Tang, 2009).
+
+    Without haze, most patches have a dark pixel in some channel.
+    """
     image = to_unit(pixels)
     dark = _dark_channel(image)
     airlight = np.maximum(image[dark >= np.quantile(dark, 0.999, method="lower")].mean(axis=0), LEVEL)
@@ -19,7 +22,7 @@ def dehaze(pixels: Pixels) -> Pixels:
 
 
 def msrcr(pixels: Pixels) -> Pixels:
-    """Multi-scale retinex with colour restoration (Jobson, Rahman and Woodell, 1997), stretched to the full range."""
+    """Apply multi-scale retinex with colour restoration (Jobson, Rahman and Woodell, 1997), then stretch the range."""
     image = pixels.astype(np.float32) + 1
     surround = np.log(gaussian(image, 15) * gaussian(image, 80) * gaussian(image, 250)) / 3
     restored = (np.log(image) - surround) * np.log(125 * image / image.sum(axis=2, keepdims=True))
@@ -29,7 +32,7 @@ def msrcr(pixels: Pixels) -> Pixels:
 
 
 def lime(pixels: Pixels) -> Pixels:
-    """Divides by an illumination map (Guo, Li and Ling, 2017). A guided filter smooths it in place of their solver."""
+    """Divide by an illumination map (Guo, Li and Ling, 2017). A guided filter smooths it in place of their solver."""
     image = to_unit(pixels)
     brightest = np.maximum(np.maximum(image[..., 0], image[..., 1]), image[..., 2])
     illumination = guided(brightest, brightest, radius=15, epsilon=1e-2)

@@ -17,7 +17,7 @@ from sequester_worker.judges.model import Judge, Model, finite
 T = TypeVar("T")
 GET_CHUNK = 500
 PUT_CHUNK = 64
-MAX_THREADS = 16  # each holds a decoded picture and a model's activations
+MAX_THREADS = 16  # each holds a decoded image and a model's activations
 NICENESS = 10
 
 
@@ -53,12 +53,12 @@ def _run_model(judge: Judge, store: Store, cache: EvidenceCache, views: Sequence
     keys = list(map(_key, views))
     distinct = dict(zip(keys, views, strict=True))
     known: dict[str, bytes] = {}
-    # Sorting puts the crops of one picture side by side, so that a batch decodes it once.
+    # Sorting puts the crops of one image side by side, so that a batch decodes it once.
     for chunk in _chunks(sorted(distinct), GET_CHUNK):
         known |= cache.get(judge.key, chunk)
     missing = [distinct[key] for key in sorted(distinct.keys() - known.keys())]
     unsaved: dict[str, bytes] = {}
-    for entries in _side_by_side(judge.model, missing, keep, store):
+    for entries in _in_threads(judge.model, missing, keep, store):
         known |= entries
         unsaved |= entries
         if len(unsaved) >= PUT_CHUNK:
@@ -69,12 +69,12 @@ def _run_model(judge: Judge, store: Store, cache: EvidenceCache, views: Sequence
     return [known[key] for key in keys]
 
 
-def _side_by_side(model: Model, views: list[View], keep: Keep, store: Store) -> Iterator[dict[str, bytes]]:
-    """Each core takes a batch all the way from file to evidence, so none waits for another between layers."""
+def _in_threads(model: Model, views: list[View], keep: Keep, store: Store) -> Iterator[dict[str, bytes]]:
+    """Judge the views in threads. Each takes a batch from file to evidence, so none waits for another between layers."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     threads = min(cores, MAX_THREADS)
     running: deque[Future[dict[str, bytes]]] = deque()
-    pool = ThreadPoolExecutor(threads, "judge", initializer=_give_way)
+    pool = ThreadPoolExecutor(threads, "judge", initializer=_lower_priority)
     try:
         for batch in _chunks(views, model.batch):
             running.append(pool.submit(_judge_batch, model, batch, keep, store))
@@ -86,8 +86,11 @@ def _side_by_side(model: Model, views: list[View], keep: Keep, store: Store) -> 
         pool.shutdown(cancel_futures=True)
 
 
-def _give_way() -> None:
-    """Judges fill every core, and may share them with the API. Linux keeps a priority for each thread."""
+def _lower_priority() -> None:
+    """Lower this thread's priority, as judges fill every core and may share them with the API.
+
+    Linux keeps a priority for each thread.
+    """
     os.nice(NICENESS)
 
 

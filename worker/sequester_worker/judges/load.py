@@ -1,4 +1,4 @@
-"""A judge from its spec, kept loaded."""
+"""Loads a judge from its spec, and keeps it loaded."""
 
 import gc
 import importlib
@@ -17,7 +17,10 @@ _loaded: dict[tuple[str, str], Judge] = {}  # by the judge's key and device, lea
 
 
 def load(spec: JudgeSpec, key: str, device: str, cache: Path, *, plain: bool = False) -> Judge:
-    """`key` stands for the spec and its files, which are not read after this call. `plain` runs torch as it is."""
+    """Return the judge. `key` identifies the spec and its files, which are not read after this call.
+
+    `plain` runs the model in plain torch.
+    """
     device = device_for(spec, device)
     # The device is left out, so that on a mix of workers an unchanged image still gets the baseline's evidence.
     judge_key = fingerprint(key, plain, METHODS["judges"])
@@ -41,7 +44,7 @@ def forget(judge: Judge) -> None:
 
 
 def release_gpu() -> None:
-    """Gives back the GPU memory of every judge that the caller no longer holds."""
+    """Free the GPU memory of every judge that the caller no longer holds."""
     for place in [place for place in _loaded if place[1] != "cpu"]:
         del _loaded[place]
     torch = sys.modules.get("torch")

@@ -43,7 +43,7 @@ class Judge:
 
     @property
     def classes(self) -> list[str]:
-        """In the judge's own words: aliases apply when evidence is scored."""
+        """Return the judge's own class names. Aliases apply when evidence is scored."""
         return self.model.classes
 
 

@@ -27,7 +27,7 @@ def request(
     host: Host,
     file_size: int | None,
 ) -> dict[str, Any]:
-    """`own` are the variables that the team's image sets."""
+    """Return the request that creates a confined container. `own` holds the variables that the team's image sets."""
     engine = connect(host.engine)
     cpus, memory, gpu = min(track.cpus, engine.cpus), int(track.memory), _gpu(track, host)
     env = {

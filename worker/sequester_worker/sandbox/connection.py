@@ -1,4 +1,4 @@
-"""One kept client for each engine, and the check that the engine enforces limits."""
+"""One cached client for each engine, and the check that the engine enforces limits."""
 
 import functools
 import os
@@ -25,12 +25,12 @@ class Engine:
 
     @property
     def owner(self) -> tuple[int, int]:
-        """The user and group that own a container's outputs, as the worker sees them."""
+        """Return the user and group that own a container's outputs, as the worker sees them."""
         return (os.geteuid(), os.getegid()) if os.geteuid() else (SANDBOX_UID, SANDBOX_UID)
 
     @property
     def user(self) -> tuple[int, int]:
-        """The same, as the container sees them. A rootless engine shows its own user as 0."""
+        """Return the same user and group, as the container sees them. A rootless engine shows its own user as 0."""
         return (0, 0) if self.rootless else self.owner
 
 
@@ -42,7 +42,7 @@ def client(url: str, timeout: float = TIMEOUT) -> Any:
 
 
 def ping_error(url: str) -> str | None:
-    """Why the engine does not answer, or None if it does."""
+    """Return why the engine does not answer, or None if it does."""
     try:
         with client(url, timeout=5) as api:
             api.ping()

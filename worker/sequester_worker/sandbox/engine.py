@@ -34,7 +34,7 @@ NO_NETWORK = ["--bridge=none", "--iptables=false", "--ip6tables=false", "--ip-fo
 
 @contextmanager
 def find_engine(private: Path | None) -> Iterator[str]:
-    """The URL of an engine that enforces limits. One that DOCKER_HOST names is never replaced by another."""
+    """Yield the URL of an engine that enforces limits. One that DOCKER_HOST names is never replaced by another."""
     named = os.environ.get("DOCKER_HOST")
     url = named or _context_url()
     reason = ping_error(url)
@@ -53,7 +53,7 @@ def find_engine(private: Path | None) -> Iterator[str]:
 
 @contextmanager
 def private_engine(folder: Path) -> Iterator[str]:
-    """An engine whose data is in `folder`. Processes that name the same folder share it, until the last has gone."""
+    """Yield the URL of an engine with its data in `folder`. Processes that name that folder share it until all end."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     folder = folder.resolve()
     last = False

@@ -40,7 +40,7 @@ class Record:
 
 
 def execute(api: Any, container: str, track: TrackSpec, record: Record, check: Callable[[], None]) -> None:
-    """Returns when the container has exited with 0. `check` is called as it runs, and raises to give up."""
+    """Run the container until it exits with 0, or raise. `check` is called as it runs, and raises to stop it."""
     with closing(api.attach(container, stream=True)) as output:
         _start(api, container)
         started = time.monotonic()
@@ -93,7 +93,7 @@ def _follow(api: Any, container: str, output: Iterator[bytes], record: Record, e
 
 
 def _meter(api: Any, container: str, record: Record) -> None:
-    """The engine reports once a second. Files that were only read or written do not count."""
+    """Record the peak memory, which the engine reports once a second. The file cache does not count."""
     with suppress(DockerException, OSError):
         for report in api.stats(container, decode=True):
             memory = report["memory_stats"]

@@ -29,14 +29,14 @@ HOST_FAULT = re.compile(r"no space left|quota exceeded|input/output error|cannot
 
 
 def use(image: Image, host: Host) -> str:
-    """Our name for the image. It counts as just used."""
+    """Mark the image as just used, and return our name for it."""
     tag = fingerprint(image.digest, connect(host.engine).user, DEFAULTS)
     (host.folder("images") / tag).touch()
     return f"{REPOSITORY}:{tag}"
 
 
 def load(image: Image, host: Host, store: Store, check: Callable[[], None]) -> None:
-    """`check` is called between chunks, and raises to give up."""
+    """Load the image into the engine. `check` is called between chunks, and raises to stop."""
     engine, name = connect(host.engine), use(image, host)
 
     def send(held: list[str]) -> str:
@@ -62,7 +62,7 @@ def load(image: Image, host: Host, store: Store, check: Callable[[], None]) -> N
 
 
 def evict(host: Host, budget: int) -> None:
-    """Removes this installation's least recently used images until the rest fit. A shared layer counts each time."""
+    """Remove this installation's least recently used images until the rest fit. A shared layer counts each time."""
     engine = connect(host.engine)
     sizes = {name: image["Size"] for image in engine.api.images(REPOSITORY) for name in image["RepoTags"] or []}
     for mark in sorted(host.folder("images").iterdir(), key=lambda mark: mark.stat().st_mtime, reverse=True):
@@ -83,7 +83,7 @@ def _remove(engine: Engine, name: str) -> bool:
 
 
 def _held_layers(image: Image, engine: Engine) -> list[str]:
-    """The longest run of the image's first layers that the engine has."""
+    """Return the longest run of the image's first layers that the engine has."""
     longest: list[str] = []
     for other in engine.api.images(REPOSITORY, filters={"label": LAYERS_LABEL}):
         pairs = msgspec.json.decode(other["Labels"][LAYERS_LABEL], type=list[tuple[str, str]])
@@ -93,7 +93,7 @@ def _held_layers(image: Image, engine: Engine) -> list[str]:
 
 
 def _load(host: Host, archive: Iterator[bytes], check: Callable[[], None]) -> str:
-    """The engine's complaint, if it has one."""
+    """Send the archive to the engine, and return its error message, or an empty string."""
 
     def chunks() -> Iterator[bytes]:
         for chunk in filter(None, archive):

@@ -1,4 +1,4 @@
-"""Lays out /input so that nothing but the pixels says anything of an item."""
+"""Writes /input so that nothing but the pixels says anything about an item."""
 
 import os
 import secrets
@@ -14,7 +14,7 @@ STAMP = 946_684_800  # 2000-01-01: zip files cannot hold a time before 1980
 
 
 def draw_names(items: Sequence[Item], *, sequences: bool) -> list[str]:
-    """A path for each item, without the suffix."""
+    """Return a random path for each item, without the suffix."""
     if not sequences:
         return [_random() for _ in items]
     members: dict[str | int, list[int]] = defaultdict(list)
@@ -28,20 +28,20 @@ def draw_names(items: Sequence[Item], *, sequences: bool) -> list[str]:
     return names
 
 
-def write_inputs(folder: Path, names: Sequence[str], pictures: Sequence[StoredImage], store: Store) -> None:
+def write_inputs(folder: Path, names: Sequence[str], images: Sequence[StoredImage], store: Store) -> None:
     # Copies, made in the order of the random names: a link would keep the inode and the birth time of the import.
-    files = sorted((folder / f"{name}.png", picture.blob) for name, picture in zip(names, pictures, strict=True))
+    files = sorted((folder / f"{name}.png", image.blob) for name, image in zip(names, images, strict=True))
     folders = sorted({folder, *(file.parent for file, _ in files)})
     for path in folders:
         path.mkdir()
     for file, blob in files:
         shutil.copyfile(store.path(blob), file)
-        _settle(file, 0o644)
+        _set_metadata(file, 0o644)
     for path in folders:
-        _settle(path, 0o755)
+        _set_metadata(path, 0o755)
 
 
-def _settle(path: Path, mode: int) -> None:
+def _set_metadata(path: Path, mode: int) -> None:
     path.chmod(mode)
     os.utime(path, (STAMP, STAMP))
 

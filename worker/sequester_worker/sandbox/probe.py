@@ -33,12 +33,12 @@ LOOP = b"".join(
 
 
 def program(*, read: Sequence[str], create: Sequence[str]) -> bytes:
-    """It prints each file or folder of `read`, and the results of making each folder of `create` and of prctl."""
+    """Return a program that prints each path of `read`, and the results of prctl and of making each of `create`."""
     calls, texts = bytearray(), bytearray()
     buffers: Iterator[int] = iter(range(BUFFERS, END, PAGE))
 
     def call(number: int, first: int = 0, second: int = 0, third: int = 0) -> int:
-        """The address at which its result will be."""
+        """Add a system call, and return the address at which its result will be."""
         calls.extend(CALL.pack(number, first, second, third))
         return CALLS + len(calls) - CALL.size
 
@@ -64,7 +64,7 @@ def program(*, read: Sequence[str], create: Sequence[str]) -> bytes:
 
 
 def sections(log: str) -> dict[str, str]:
-    """What the program printed, by name. A file that it could not read is empty."""
+    """Return what the program printed, by name. A file that it could not read is empty."""
     return {name: body for name, _, body in (part.partition("\n") for part in log.split(HEADING)[1:])}
 
 
@@ -73,7 +73,10 @@ def result(section: str) -> int | None:
 
 
 def _elf_headers() -> bytes:
-    """An x86-64 executable with one segment that is readable, writable and executable, and code after the headers."""
+    """Return the headers of an x86-64 executable. Its one segment is readable, writable and executable.
+
+    The code comes right after the headers.
+    """
     header, segment = struct.Struct("<16sHHIQQQIHHH6x"), struct.Struct("<IIQQQQQQ")
     entry = BASE + header.size + segment.size
     return header.pack(b"\x7fELF\2\1\1", 2, 62, 1, entry, header.size, 0, 0, header.size, segment.size, 1) + (

@@ -37,9 +37,9 @@ TUNNELS = {"tunl0", "gre0", "gretap0", "erspan0", "ip_vti0", "ip6_vti0", "sit0",
 
 
 def prove(host: Host, store: Store) -> None:
-    """Raises Unavailable, with all that failed."""
-    seen = _look(host, store, gpu=False)
-    faults = [*_privileges(seen), *_reach(seen)]
+    """Check that the sandbox holds, or raise Unavailable with everything that failed."""
+    seen = _run_probe(host, store, gpu=False)
+    faults = [*_privileges(seen), *_access(seen)]
     # gVisor and Kata are limited as a whole, from outside, and show the container a kernel of their own.
     if host.runtime in (None, "runc"):
         faults += _limits(seen)
@@ -51,11 +51,11 @@ def prove(host: Host, store: Store) -> None:
 
 
 def count_gpus(host: Host, store: Store) -> int:
-    """How many GPUs a container of a GPU track sees."""
-    return _gpus(_look(host, store, gpu=True))
+    """Return how many GPUs a container of a GPU track sees."""
+    return _gpus(_run_probe(host, store, gpu=True))
 
 
-def _look(host: Host, store: Store, *, gpu: bool) -> dict[str, str]:
+def _run_probe(host: Host, store: Store, *, gpu: bool) -> dict[str, str]:
     cgroups = [f"{CGROUP}/{name}" for files in LIMITS.values() for name in files]
     program = probe.program(
         read=[STATUS, USERS, NETWORK, "/input/", "/dev/", *cgroups], create=["/new", "/input/new", "/output/new"]
@@ -64,11 +64,11 @@ def _look(host: Host, store: Store, *, gpu: bool) -> dict[str, str]:
         archive = Path(scratch, "probe.tar")
         write_archive(archive, layers=[{"/probe": File(program, 0o755)}], command=["/probe"])
         container = Container(read_archive(archive, store))
-    limits: dict[str, Any] = {"memory": MEMORY, "cpus": CPUS, "time_limit": 60, "gpu": gpu}
-    track = TrackSpec.model_construct(outputs=JUDGED, **limits)
-    items, pictures = [Item("probe", 1, 1, "probe")], [keep(np.zeros((1, 1, 3), np.uint8), store)]
+    limits: dict[str, Any] = {"memory": MEMORY, "cpus": CPUS, "time_limit": 60, "gpu": gpu, "outputs": JUDGED}
+    track = TrackSpec.model_construct(**limits)
+    items, images = [Item("probe", 1, 1, "probe")], [keep(np.zeros((1, 1, 3), np.uint8), store)]
     try:
-        ran = run_container(container, items, pictures, classes=[], track=track, host=host, store=store)
+        ran = run_container(container, items, images, classes=[], track=track, host=host, store=store)
     except (DockerException, OSError) as error:
         raise Unavailable(f"The container engine could not run the sandbox's probe: {error}") from error
     if ran.failure != Failure.MISSING_OUTPUT:  # it ran to its end, and writes no file
@@ -89,7 +89,7 @@ def _privileges(seen: Mapping[str, str]) -> Iterator[str]:
         yield "it can gain privileges"
 
 
-def _reach(seen: Mapping[str, str]) -> Iterator[str]:
+def _access(seen: Mapping[str, str]) -> Iterator[str]:
     interfaces = set(re.findall(r"^\s*(\S+):", seen[NETWORK], re.M)) - TUNNELS
     if interfaces != {"lo"}:
         yield f"its network interfaces are not loopback alone ({', '.join(sorted(interfaces))})"

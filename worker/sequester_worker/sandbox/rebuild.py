@@ -35,7 +35,7 @@ DEFAULTS = {
 
 
 def rebuilt(image: Image, store: Store, tag: str, user: tuple[int, int], held: list[str]) -> Iterator[bytes]:
-    """`held` are the rebuilt diff ids of the first layers, which the engine has and which are left out."""
+    """Yield the archive. `held` has the rebuilt diff ids of the first layers, which the engine has and are left out."""
     diff_ids = list(held)
     files = iter(range(MAX_FILES))
     for number, layer in enumerate(image.layers[len(held) :], len(held)):
@@ -70,7 +70,10 @@ def _widened(path: Path, files: Iterator[int]) -> Iterator[bytes]:
 
 
 def _readable(header: bytes, info: tarfile.TarInfo) -> bytes:
-    """Anyone may read it and, where anyone could before, enter or run it. Set-id bits go."""
+    """Return the header with a mode that lets all users read the file, and enter or run it if any could.
+
+    Set-id bits are removed.
+    """
     mode = info.mode & 0o1777 | (0o555 if info.isdir() or info.mode & 0o111 else 0o444)
     if mode == info.mode:
         return header
@@ -82,7 +85,7 @@ def _readable(header: bytes, info: tarfile.TarInfo) -> bytes:
 
 
 def _filled(pieces: Iterator[bytes], size: int, diff_ids: list[str]) -> Iterator[bytes]:
-    """The pieces in large chunks, then zeros up to `size`. The hash of it all is added to `diff_ids`."""
+    """Yield the pieces in large chunks, then zeros up to `size`. The hash of it all is added to `diff_ids`."""
     digest, chunk = hashlib.sha256(), bytearray()
     while size > 0:
         piece = next(pieces, None)
@@ -96,7 +99,7 @@ def _filled(pieces: Iterator[bytes], size: int, diff_ids: list[str]) -> Iterator
 
 
 def _top_layer(user: tuple[int, int], home: str) -> bytes:
-    """An account for our user, and plain folders wherever we mount, whatever the image has there."""
+    """Return a layer with an account for our user, and plain folders wherever we mount, whatever the image has."""
     uid, gid = user
     passwd = f"root:x:0:0::/root:/bin/sh\nsandbox:x:{uid}:{gid}::{home}:/bin/sh\n"
     group = f"root:x:0:\nsandbox:x:{gid}:\n"
@@ -105,7 +108,7 @@ def _top_layer(user: tuple[int, int], home: str) -> bytes:
 
 
 def _home(process: Process, layers: list[Layer], store: Store) -> str:
-    """The home of the image's own user, under which libraries look for the weights that were baked in."""
+    """Return the home of the image's own user, under which libraries look for the weights that were baked in."""
     user = (process.user or "").partition(":")[0]
     if user in ("", "root", "0"):
         return "/root"

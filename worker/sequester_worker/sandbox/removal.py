@@ -15,7 +15,7 @@ def unmount_under(folder: Path) -> None:
 
 
 def remove(folder: Path) -> None:
-    """Unlike `shutil.rmtree`, at any depth and whatever the modes."""
+    """Remove a folder. Unlike `shutil.rmtree`, this works at any depth and whatever the modes."""
     unmount_under(folder)
     if subprocess.run(["rm", "-rf", folder], capture_output=True).returncode:
         subprocess.run(["chmod", "-R", "u+rwX", folder], capture_output=True)

@@ -1,4 +1,4 @@
-"""Runs a team's container on a dataset's pictures."""
+"""Runs a team's container on a dataset's images."""
 
 import os
 import re
@@ -40,7 +40,7 @@ class Container:
 
 @dataclass(frozen=True)
 class Result:
-    """On secret images, all but `failure` may carry them."""
+    """The result of a run. On secret images, every field but `failure` may leak them."""
 
     outputs: Any  # none where it failed
     failure: Failure | None
@@ -57,7 +57,7 @@ class Result:
 def run_container(
     container: Container,
     items: Sequence[Item],
-    pictures: Sequence[StoredImage],
+    inputs: Sequence[StoredImage],
     *,
     classes: Sequence[str],
     track: TrackSpec,
@@ -65,20 +65,20 @@ def run_container(
     store: Store,
     stop: Callable[[], bool] = lambda: False,
 ) -> Result:
-    """A fault of the submission is a Result with a failure. A fault of the platform raises."""
+    """Run the container. A fault of the submission gives a Result with a failure. A fault of the platform raises."""
     record = Record()
     names = draw_names(items, sequences=track.sequences)
-    allowance = Allowance.of(track, pictures)
+    allowance = Allowance.of(track, inputs)
     try:
         if not container.image.layers:
             raise RunFailed(Failure.BAD_IMAGE, "The image has been deleted from the server. Send it again.")
         with staged(host) as stage:
-            store.fetch(picture.blob for picture in pictures)
-            host.require_room(sum(store.path(picture.blob).stat().st_size for picture in pictures))
-            write_inputs(stage.input, names, pictures, store)
+            store.fetch(image.blob for image in inputs)
+            host.require_room(sum(store.path(image.blob).stat().st_size for image in inputs))
+            write_inputs(stage.input, names, inputs, store)
             _Run(container, stage, allowance, track, host, store, stop).to_end(record)
             files = _count_files(survey(stage.output, allowance))
-            outputs = _read(stage.output, Expected(names, pictures, classes, track), store)
+            outputs = _read(stage.output, Expected(names, inputs, classes, track), store)
     except RunFailed as failed:
         return Result(None, failed.failure, failed.detail, record.log, record.seconds, record.peak_memory)
     return Result(outputs, None, "", record.log, record.seconds, record.peak_memory, files)
@@ -99,7 +99,7 @@ def _read(folder: Path, expected: Expected, store: Store) -> Any:
         raise RunFailed(failure, f"In /output: {refusal}") from refusal
 
 
-class _Unseen(Unavailable):
+class _NotVisible(Unavailable):
     """The engine does not see a folder that we made."""
 
 
@@ -116,7 +116,7 @@ class _Run:
     next_check: float = 0
 
     def to_end(self, record: Record) -> None:
-        """Afterwards the container is gone, so that nothing can change its outputs as they are read."""
+        """Run the container and then remove it, so that nothing can change its outputs as they are read."""
         self._check()
         self.stage.hosts.write_text(confinement.HOSTS)
         self.stage.hosts.chmod(0o644)
@@ -125,7 +125,7 @@ class _Run:
         try:
             try:
                 self._create()
-            except _Unseen:
+            except _NotVisible:
                 if not self.bounded:
                     raise
                 # Our mounts do not reach an engine in another mount namespace, though our folders may.
@@ -162,7 +162,7 @@ class _Run:
         except APIError as error:
             said = (error.explanation or "").lower()
             if "bind source path does not exist" in said:
-                raise _Unseen(
+                raise _NotVisible(
                     f"The container engine does not see {self.host.work}. It must run on this machine, and a worker "
                     "in a container must have that folder mounted from the host at the same path."
                 ) from error

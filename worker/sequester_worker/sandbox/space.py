@@ -24,9 +24,9 @@ class Allowance:
     files: int
 
     @classmethod
-    def of(cls, track: TrackSpec, pictures: Sequence[StoredImage]) -> "Allowance":
-        size = min(LEAST + track.output_kind().room(track, pictures), MOST)
-        return cls(int(track.max_output or size), 1000 + 4 * len(pictures))
+    def of(cls, track: TrackSpec, images: Sequence[StoredImage]) -> "Allowance":
+        size = min(LEAST + track.output_kind().room(track, images), MOST)
+        return cls(int(track.max_output or size), 1000 + 4 * len(images))
 
     def exceeded(self) -> RunFailed:
         detail = f"The container wrote more than the {self.size:,} bytes or {self.files:,} files that /output holds."
@@ -34,7 +34,7 @@ class Allowance:
 
 
 def mount_bounded(folder: Path, allowance: Allowance, memory: int) -> bool:
-    """Mounts a file system a little larger than the allowance, so that going over it shows. False where we may not."""
+    """Mount a file system a little larger than the allowance, so that exceeding it shows. Return False if we cannot."""
     if os.geteuid():
         return False
     files = allowance.files + 64
@@ -53,7 +53,7 @@ def mount_bounded(folder: Path, allowance: Allowance, memory: int) -> bool:
 
 
 def survey(folder: Path, allowance: Allowance, *, running: bool = False) -> dict[str, os.stat_result]:
-    """All that is under the folder, within the allowance. Once the container has ended, it is made readable too."""
+    """List everything under the folder, or fail if it exceeds the allowance. After the run, make it readable too."""
     found, size = {}, 0
     if not running:
         folder.chmod(0o700)
@@ -69,13 +69,13 @@ def _walk(name: str, parent: int | None, prefix: str, running: bool) -> Iterator
     if prefix.count("/") > MAX_DEPTH:
         raise RunFailed(Failure.BAD_OUTPUT, f"Folders under /output are nested over {MAX_DEPTH} deep.")
     # A running container can remove a folder, or swap it for a link, at any moment.
-    passing = (OSError,) if running else ()
-    with suppress(*passing):
+    ignored = (OSError,) if running else ()
+    with suppress(*ignored):
         descriptor = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
         try:
             with os.scandir(descriptor) as entries:
                 for entry in entries:
-                    with suppress(*passing):
+                    with suppress(*ignored):
                         status = entry.stat(follow_symlinks=False)
                         yield prefix + entry.name, status
                         if not running and not entry.is_symlink() and status.st_mode & 0o500 != 0o500:

@@ -48,9 +48,9 @@ class Stage:
 
 @contextmanager
 def staged(host: Host) -> Iterator[Stage]:
-    """A new stage, locked for as long as it is in use."""
+    """Yield a new stage, locked for as long as it is in use."""
     runs = host.folder("runs")
-    _post_warden(host.engine, runs.parent)
+    _start_watcher(host.engine, runs.parent)
     stage = Stage(runs / secrets.token_hex(12))
     with ExitStack() as stack:
         with locked(runs, shared=True):
@@ -69,7 +69,7 @@ def remove_container(host: Host, stage: Stage) -> None:
 
 
 def sweep(host: Host) -> None:
-    """Removes the containers and folders of this installation's runs that no live worker holds."""
+    """Remove the containers and folders of this installation's runs that no live worker holds."""
     runs = host.folder("runs")
     with ExitStack() as stack:
         with locked(runs):
@@ -92,16 +92,16 @@ def _claim(folder: Path, stack: ExitStack) -> bool:
 
 
 @functools.cache
-def _post_warden(engine: str, work: Path) -> None:
-    """A shell that waits for this process to be killed, and then sweeps."""
+def _start_watcher(engine: str, work: Path) -> None:
+    """Start a shell that waits for this process to be killed, and then calls `sweep`."""
     command = ["sh", "-c", 'read _ || exec "$@"', "sh", sys.executable, "-Pm", __name__, engine, str(work)]
     quiet = subprocess.DEVNULL
-    warden = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
+    watcher = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
 
     @atexit.register
     def dismiss() -> None:
         if not any(work.glob("runs/*")):
-            warden.communicate(b"dismissed\n")
+            watcher.communicate(b"dismissed\n")
 
 
 if __name__ == "__main__":

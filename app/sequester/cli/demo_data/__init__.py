@@ -24,6 +24,6 @@ TEAMS = [
 
 
 def write_demo(folder: Path) -> Path:
-    """Writes the challenge and its dataset, the same each time, and returns its challenge.toml."""
+    """Write the challenge and its dataset, the same each time, and return its challenge.toml."""
     write_dataset(folder)
     return Path(shutil.copyfile(HERE / "challenge.toml", folder / "challenge.toml"))

@@ -44,7 +44,7 @@ def read_predictions(
     category_ids: Mapping[str, str] | None = None,
     class_advice: str = "",
 ) -> Detections:
-    """`names[i]` is the name under which the writer knew item i. `max_detections` is for one image.
+    """Read and check a detector's boxes. `names[i]` is the writer's name for item i. `max_detections` is per image.
 
     `image_ids` and `category_ids` give the names behind a COCO label file's own ids, for results that use those.
     """
@@ -52,7 +52,7 @@ def read_predictions(
     with bundles.entries(path) as entries:
         if not entries:
             raise MissingOutput("There is no file of predictions. To say that nothing was found, write a file with [].")
-        results, texts = _sort_out(path, entries)
+        results, texts = _split_by_format(path, entries)
         if sum(entry.size for entry in results + texts) > MAX_BYTES:
             raise TooLarge(f"The predictions are larger than {MAX_BYTES >> 20} MB. Drop the boxes of lowest score.")
         if results:
@@ -61,14 +61,14 @@ def read_predictions(
             found = _from_texts(reader, texts, boxes)
     reader.findings.stop_at_problems()
     if geometry.are_fractions(found.xyxy):
-        raise Refusal("Every box lies within 2 pixels of the corner. Write pixels, not fractions of the image's size.")
+        raise Refusal("Every box is within 2 pixels of the corner. Write pixels, not fractions of the image's size.")
     order = np.argsort(found.item, kind="stable")
     return Detections(
         list(classes), found.item[order], found.label[order], found.xyxy.take(order, 0), found.score[order]
     )
 
 
-def _sort_out(path: Path, entries: list[BundleFile]) -> tuple[list[BundleFile], list[BundleFile]]:
+def _split_by_format(path: Path, entries: list[BundleFile]) -> tuple[list[BundleFile], list[BundleFile]]:
     if path.is_file() and not bundles.is_zip(path):
         is_json = path.suffix.lower() == ".json" or bundles.starts_with(path, b"[", b"{")
         return (entries, []) if is_json else ([], entries)
@@ -162,7 +162,10 @@ def _from_results(
 
 
 def _published_numbers(classes: Sequence[str], used: Sequence[int | str]) -> dict[str, str]:
-    """From 1, as in COCO. A 0 is refused and never shifts the rest, except that a lone class cannot be mistaken."""
+    """Return the class name of each id, counted from 1 as in COCO.
+
+    A 0 is refused and never shifts the rest, except with a single class, which cannot be mistaken.
+    """
     start = 0 if len(classes) == 1 and set(used) == {0} else 1
     return {str(number): name for number, name in enumerate(classes, start)}
 
@@ -179,7 +182,7 @@ def _category(written: int | str, numbering: Mapping[str, str], classes: ClassNa
 def _look_up(
     distinct: Sequence[K], of_row: Ints, find: Callable[[K], int], where: Callable[[int], str], findings: Findings
 ) -> Ints:
-    """Each distinct value is looked up once, and reported at its first row. Unknown ones become -1."""
+    """Look up each distinct value once. An unknown one becomes -1, and is reported at its first row."""
     found = np.full(len(distinct), -1)
     for place, value in enumerate(distinct):
         try:

@@ -47,7 +47,7 @@ def _check(max_scale: float, content: io.BytesIO, given: StoredImage) -> StoredI
     with opened(content) as image:
         _check_size(*image.size, given, max_scale)
     height, width, _ = (pixels := decode(content)).shape
-    _check_size(width, height, given, max_scale)  # a TIFF may be turned as it is decoded
+    _check_size(width, height, given, max_scale)  # a TIFF may be rotated as it is decoded
     digest = pixels_hash(pixels)
     return given if digest == given.pixels else StoredImage("", digest, width, height)
 

@@ -23,7 +23,7 @@ Region = tuple[int, int, int, int, int | str]  # x1 y1 x2 y2, then a period or a
 
 
 def chart_files() -> dict[str, bytes]:
-    """Each chart has its own layout, drawn anew each time, so no container can paint the answer from memory."""
+    """Return the kit's files. Each chart gets a new random layout, so no container can memorize the answer."""
     random = np.random.default_rng()
     files, rows = {}, ["image,x1,y1,x2,y2,shows"]
     for number, (blur, noise, transmission) in enumerate(itertools.product(BLURS, NOISES, TRANSMISSIONS), 1):
@@ -38,7 +38,7 @@ def chart_files() -> dict[str, bytes]:
 
 
 def draw(random: np.random.Generator) -> tuple[Floats, list[Region]]:
-    """Each region keeps a margin inside its tile, which blur from the next tile does not cross."""
+    """Draw one chart and its regions. Each region has a margin in its tile, which blur from the next does not cross."""
     tiles: list[int | str] = [*PERIODS, *COLOURS]
     chart = np.empty((ACROSS * TILE, ACROSS * TILE, 3))
     regions: list[Region] = []

@@ -9,13 +9,13 @@ import numpy as np
 from sequester.values import ChartMeasurements, Floats, Ints, Pixels, Truth
 
 LUMA = (0.2126, 0.7152, 0.0722)
-LEEWAY = 0.1  # a photographed grating may be this far from its stated frequency, and lean by as much
+TOLERANCE = 0.1  # a photographed grating may be this far from its stated frequency, and be tilted by as much
 MOST_PERIODS = 32  # of one grating that are read, which bounds the search
 STEPS = 8  # of the search, between two frequencies that the region can tell apart
 
 
 def read_charts(output: Callable[[int], Pixels], truth: Truth) -> ChartMeasurements:
-    """`output` decodes an item's. Regions grow with an output that is larger than its input."""
+    """Measure each region. `output` decodes an item's output, and regions grow with an enlarged output."""
     regions, decoded = truth.charts, lru_cache(1)(output)
     if regions is None:
         return ChartMeasurements(np.empty(0))
@@ -30,12 +30,12 @@ def read_charts(output: Callable[[int], Pixels], truth: Truth) -> ChartMeasureme
 
 
 def contrast(region: Pixels, period: float) -> float:
-    """Michelson's, of the sine wave that fits best. Noise hardly raises that, as it would a maximum."""
+    """Return the Michelson contrast of the best-fitting sine wave. Noise raises that far less than a maximum."""
     most = math.ceil(MOST_PERIODS * period)
     top, left = (max(0, (side - most) // 2) for side in region.shape[:2])
     luma = region[top : top + most, left : left + most] @ np.array(LUMA)
     (down, down_window), (across, across_window) = (
-        _waves(side, middle, LEEWAY / period) for side, middle in zip(luma.shape, (0, 1 / period), strict=True)
+        _waves(side, middle, TOLERANCE / period) for side, middle in zip(luma.shape, (0, 1 / period), strict=True)
     )
     mean = float(down_window @ luma @ across_window)
     amplitude = 2 * float(abs(down @ (luma - mean) @ across.T).max())
@@ -43,7 +43,7 @@ def contrast(region: Pixels, period: float) -> float:
 
 
 def _waves(length: int, middle: float, reach: float) -> tuple[Floats, Floats]:
-    """A windowed complex wave for each frequency that is tried, and the Hann window itself."""
+    """Return a windowed complex wave for each frequency that is tried, and the Hann window itself."""
     at = np.arange(length) + 0.5
     window = np.sin(np.pi * at / length) ** 2
     window /= window.sum()
@@ -53,7 +53,7 @@ def _waves(length: int, middle: float, reach: float) -> tuple[Floats, Floats]:
 
 
 def delta_e(region: Pixels, colour: Ints) -> float:
-    """CIEDE2000 between the region's mean and the true colour, both as sRGB under D65."""
+    """Return CIEDE2000 between the region's mean and the true colour, both as sRGB under D65."""
     from skimage.color import deltaE_ciede2000, rgb2lab
 
     seen, true = rgb2lab(np.array([region.mean(axis=(0, 1)), colour]) / 255)

@@ -17,9 +17,9 @@ def scorer(evidence: ChartMeasurements, truth: Truth, metrics: Sequence[str]) ->
     return lambda scope: {name: _score(name, scope, regions, evidence.values) for name in metrics} if regions else {}
 
 
-def _score(metric: str, scope: Scope, regions: ChartRegions, readings: Floats) -> Estimate:
+def _score(metric: str, scope: Scope, regions: ChartRegions, measurements: Floats) -> Estimate:
     rows = (scope.group[regions.item] >= 0) & ((regions.period == 0) == (metric == "delta-e"))
-    item, period, values = regions.item[rows], regions.period[rows], readings[rows]
+    item, period, values = regions.item[rows], regions.period[rows], measurements[rows]
     if metric == "resolution":
         values = _finest_resolved(item, period, values)
     score = weighted_mean(scope, scope.group[item], values, 1 / np.bincount(item)[item])
@@ -31,7 +31,10 @@ def _score(metric: str, scope: Scope, regions: ChartRegions, readings: Floats) -
 
 
 def _finest_resolved(item: Ints, period: Floats, contrast: Floats) -> Floats:
-    """Of each row's chart, in cycles a pixel. Lines that return beyond a lost grating are spurious."""
+    """Return the finest resolved frequency of each row's chart, in cycles a pixel.
+
+    Lines that appear again beyond a lost grating are not real, and do not count.
+    """
     lost, finest = np.zeros((2, item.max(initial=0) + 1))
     np.maximum.at(lost, item, np.where(contrast < RESOLVED, period, 0))
     np.maximum.at(finest, item, np.where(period > lost[item], 1 / period, 0))

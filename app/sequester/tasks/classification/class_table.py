@@ -11,7 +11,7 @@ from sequester.tasks.classification.superclasses import Superclasses
 
 
 def read(file: Path, names: Sequence[str], superclasses: Superclasses, findings: Findings) -> dict[str, str | None]:
-    """The class of each image that has a row; None where that row has a problem."""
+    """Return the class of each image that has a row, or None if that row has a problem."""
     finder = ImageNames(names)
     found: dict[str, str | None] = {}
     with findings.at(file.name):
@@ -32,7 +32,7 @@ def read(file: Path, names: Sequence[str], superclasses: Superclasses, findings:
 
 
 def _under_header(rows: list[tuple[int, list[str]]]) -> list[tuple[int, list[str]]]:
-    """With a header, just the columns of the image and the class, in that order."""
+    """Return the rows. If there is a header, the image and class columns are picked by name."""
     for place, (_, cells) in enumerate(rows[:10]):
         headings = [text.heading(cell) for cell in cells]
         if "class" in headings and len(headings) > 1:

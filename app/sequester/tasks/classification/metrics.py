@@ -34,7 +34,7 @@ def scorer(evidence: ClassScores, truth: Truth, metrics: Sequence[str]) -> Score
 
 
 def _balanced(label: Ints, sequence: Ints) -> Floats:
-    """Shares that make a mean go over frames, then a class's sequences, then classes."""
+    """Return weights that make a mean go over frames, then over a class's sequences, then over classes."""
     key = label.astype(np.int64) << 32 | sequence.astype(np.int64)
     _, first, number, frames = np.unique(key, return_index=True, return_inverse=True, return_counts=True)
     return 1 / (frames[number] * np.bincount(label[first])[label])
@@ -62,7 +62,7 @@ def _label_ranking(scores: Floats, true: Ints) -> Floats:
 
 
 def _top(scores: Floats) -> Ints:
-    """TOP x crops. Among equal scores the lower synset number goes first. Overwrites `scores`."""
+    """Return the best synsets as TOP x crops, and overwrite `scores`. Among equal scores, the lower number wins."""
     best = []
     for _ in range(TOP):
         best.append(scores.argmax(axis=1))

@@ -12,7 +12,7 @@ Items = Collection[int]
 
 
 def sequences(objects: Objects, items: Items) -> dict[int, dict[int, list[int]]]:
-    """The rows of `objects`, by class and sequence."""
+    """Return the rows of `objects`, by class and sequence."""
     rows: dict[int, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
     for row, item in enumerate(objects.item.tolist()):
         if item in items:

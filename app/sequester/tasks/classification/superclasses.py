@@ -18,7 +18,7 @@ SYNSET = re.compile(r"n\d+", re.IGNORECASE)
 
 @cache
 def imagenet() -> dict[str, int]:
-    """The place of each ImageNet-1k synset among a classifier's outputs."""
+    """Return the place of each ImageNet-1k synset among a classifier's outputs."""
     synsets = (
         resources.files("sequester.tasks.classification").joinpath("imagenet_synsets.txt").read_text("ascii").split()
     )

@@ -1,4 +1,4 @@
-"""Reads which class each whole image, or each followed object, belongs to."""
+"""Reads which class each whole image, or each tracked object, belongs to."""
 
 from collections.abc import Sequence
 
@@ -36,16 +36,16 @@ def _read_tracks(reading: Reading) -> Truth:
 
 
 def _objects(rows: Sequence[tuple[int, str, object]], xyxy: Floats | None, superclasses: Superclasses) -> Objects:
-    """A row is an item, a class, and whatever tells one followed object from another."""
+    """Build the objects from rows of an item, a class, and a value that identifies one tracked object."""
     names = sorted({label for _, label, _ in rows})
     labels = {name: label for label, name in enumerate(names)}
-    followed: dict[object, int] = {}
+    tracked: dict[object, int] = {}
     return Objects(
         names,
         superclasses.synsets(names),
         np.array([item for item, _, _ in rows], np.int64),
         np.array([labels[name] for _, name, _ in rows], np.int64),
-        np.array([followed.setdefault(track, len(followed)) for _, _, track in rows], np.int64),
+        np.array([tracked.setdefault(track, len(tracked)) for _, _, track in rows], np.int64),
         xyxy,
     )
 

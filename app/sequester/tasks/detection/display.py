@@ -39,7 +39,7 @@ def _part(judged: Judged, start: int, stop: int) -> Detections:
 
 
 def _precisions(detections: Detections, boxes: TruthBoxes, items: int, threshold: float) -> Floats:
-    """For each item, the sum of the precisions at its hits."""
+    """Return the sum of the precisions at each item's hits."""
     ranked = matching.ranking(detections)
     matches = matching.voc(*matching.nearest(detections, boxes), ranked, boxes, [threshold])
     counted = ~matches.ignored[0]

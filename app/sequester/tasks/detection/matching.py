@@ -23,7 +23,7 @@ class Matches:
 
 
 def ranking(detections: Detections) -> Ints:
-    """Rows by class, then falling score, then item, then row."""
+    """Return the rows sorted by class, then falling score, then item, then row."""
     by_item = np.argsort(detections.item, kind="stable")
     score = detections.score[by_item]
     # Two unstable sorts, the second to settle ties, run on SIMD. A stable one does not.
@@ -38,7 +38,7 @@ def ranking(detections: Detections) -> Ints:
 
 
 def nearest(detections: Detections, boxes: TruthBoxes) -> tuple[Floats, Ints]:
-    """For each detection, its greatest overlap and the first box that gives it."""
+    """Return each detection's greatest IoU, and the first box that gives it."""
     best_iou, best_box = np.zeros(len(detections.item)), np.full(len(detections.item), len(boxes.item))
     # VOC counts both edge pixels. With faces of 1x2 pixels, that decides matches.
     for pairs in overlaps(detections, boxes, edge=1):
@@ -92,7 +92,7 @@ def coco(detections: Detections, ranked: Ints, boxes: TruthBoxes) -> Matches:
 
 
 def _turns(keys: Ints) -> Ints:
-    """For each row, how many before it have its key."""
+    """Return how many earlier rows have the same key, for each row."""
     order = np.argsort(keys, kind="stable")
     first = starts(keys[order])
     turn = np.empty_like(order)

@@ -82,7 +82,7 @@ def scorer(evidence: Detections, truth: Truth, metrics: Sequence[str]) -> Scorer
 
 
 def _parts(found: Detections) -> Iterator[Detections]:
-    """At least one."""
+    """Split the detections into parts for threads. There is always at least one part."""
     size = max(PART, len(found.item) // MOST_PARTS)
     for start in range(0, max(len(found.item), 1), size):
         yield found.some(slice(start, start + size))
@@ -127,7 +127,7 @@ class _Table:
             self._areas[envelope.threshold, row, columns] = area(envelope, boxes[row])
 
     def score(self, thresholds: slice) -> Estimate:
-        """The mean over these thresholds, with the curves of the first."""
+        """Return the mean over these thresholds, with the curves of the first."""
         areas = self._areas[thresholds].mean(axis=0)
         # Each box keeps the share that it has in the whole set. A class of one video has the same AP however often
         # that video is drawn, so in a plain mean of classes it would seem certain.

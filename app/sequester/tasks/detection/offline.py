@@ -1,4 +1,4 @@
-"""Truth and predictions as `sequester score` takes them: straight from their files, with images only if at hand."""
+"""Reads truth and predictions for `sequester score`, straight from their files. Images are optional."""
 
 from typing import cast
 
@@ -9,7 +9,7 @@ from sequester.datasets.names import bare
 from sequester.errors import Refusal
 from sequester.outputs.boxes.reading import read_predictions
 from sequester.plugins.tasks import ScoreFiles
-from sequester.tasks.detection import truth as truth_boxes
+from sequester.tasks.detection.truth import gather, pair, read_labels
 from sequester.values import Detections, Item, Truth
 
 UNLISTED = "If your detector has classes that the truth lacks, list all of them in a file and pass --class-names."
@@ -22,15 +22,15 @@ def read_files(given: ScoreFiles) -> tuple[Detections, Truth, list[str]]:
     if format == "yolo" and images is None:
         raise Refusal("YOLO labels are fractions of each image's size. Pass --images with the folder of images.")
     findings = Findings()
-    labels = truth_boxes.read_labels(format, truth, class_names, findings, layout)
+    labels = read_labels(format, truth, class_names, findings, layout)
     if images:
         frames = find_frames(images, {}, findings)
     else:
         named = {bare(image.name): image.where for image in labels.images}
         frames = [SourceFrame(name, named[name], truth, UNKNOWN) for name in sorted(named)]
     names = [frame.name for frame in frames]
-    paired = truth_boxes.pair(labels, names, findings)
-    boxes = truth_boxes.gather(labels, paired, frames, None, findings)
+    paired = pair(labels, names, findings)
+    boxes = gather(labels, paired, frames, None, findings)
     findings.stop_at_problems()
     if unlabelled := [name for name in names if name not in paired]:
         findings.warnings.append(f"Images with no labels, taken to show no object: {some(unlabelled)}.")

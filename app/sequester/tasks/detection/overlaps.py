@@ -28,7 +28,7 @@ class Overlaps:
 
 
 def overlaps(detections: Detections, boxes: TruthBoxes, edge: int) -> Iterator[Overlaps]:
-    """Pairs of one item and class. A width is x2 - x1 + `edge`."""
+    """Yield the overlapping pairs that have the same item and class. A width is x2 - x1 + `edge`."""
     order, rows, first, count = _candidates(detections, boxes)
     truth = np.asarray(boxes.xyxy, np.float64)
     before = np.cumsum(count) - count
@@ -53,7 +53,7 @@ def area(xyxy: Floats, edge: int) -> Floats:
 
 
 def starts(keys: Ints) -> Ints:
-    """Where each run of equal keys begins."""
+    """Return where each run of equal keys begins."""
     new = np.ones(len(keys), bool)
     new[1:] = keys[1:] != keys[:-1]
     return np.flatnonzero(new)
@@ -64,9 +64,9 @@ def item_and_class(rows: Detections | TruthBoxes) -> Ints:
 
 
 def _candidates(detections: Detections, boxes: TruthBoxes) -> tuple[Ints, Ints, Ints, Ints]:
-    """Lays every item and class side by side on one line, and finds the stretch of boxes that each detection spans.
+    """Put every item and class side by side on one line, and find the range of boxes that each detection spans.
 
-    Gives the boxes' order on the line, the detections that span any, and for each of those the first and how many.
+    Return the boxes' order on the line, the detections that span any, and each one's first box and number of boxes.
     """
     left, right = _spans(boxes)
     order = np.argsort(left)

@@ -49,7 +49,7 @@ class Ranked:
         self._all = Running(group, np.concatenate([peaks.stops for peaks in self._peaks]))
 
     def envelopes(self, weights: Ints, dtype: type[np.floating]) -> Iterator[Envelope]:
-        """One for each threshold and class that has a hit."""
+        """Yield an envelope for each threshold and class that has a hit."""
         totals = self._all.totals(weights)
         for threshold, peaks in enumerate(self._peaks):
             seen, totals = totals[: len(peaks.stops)], totals[len(peaks.stops) :]

@@ -21,7 +21,7 @@ def mean_ap(threshold: float, found: Detections, truth: Truth, items: Items) -> 
 
 
 def voc_aps(found: Detections, boxes: TruthBoxes, items: Items, threshold: float) -> dict[str, float]:
-    """For each class that has truth."""
+    """Return the AP of each class that has truth."""
     labelled: dict[int, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
     for box, (label, item) in enumerate(zip(boxes.label.tolist(), boxes.item.tolist(), strict=True)):
         if item in items:
@@ -38,7 +38,7 @@ def voc_aps(found: Detections, boxes: TruthBoxes, items: Items, threshold: float
 def _outcomes(
     found: Detections, rows: list[int], boxes: TruthBoxes, by_item: dict[int, list[int]], threshold: float
 ) -> list[bool]:
-    """Hit or false alarm, for each detection that is not ignored."""
+    """Return True for a hit and False for a false alarm, for each detection that is not ignored."""
     corners = {box: boxes.xyxy[box].tolist() for here in by_item.values() for box in here}
     used: set[int] = set()
     outcomes = []

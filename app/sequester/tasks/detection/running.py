@@ -22,7 +22,7 @@ class Running:
         self._row = stops % BLOCK * BLOCK * spans + self._block
 
     def totals(self, weights: Ints) -> Ints:
-        """Stops x resamples: the weight of the rows before each stop, plus a constant for each resample."""
+        """Return the weight of the rows before each stop, plus a constant for each resample, as stops x resamples."""
         narrow = np.min_scalar_type(BLOCK * int(weights.max(initial=0)))
         in_block = _added_up(np.ascontiguousarray(weights, narrow).take(self._group, axis=0))
         before = _added_up(in_block[-1].astype(np.int32))
@@ -40,7 +40,7 @@ def _added_up(planes: Ints) -> Ints:
 
 
 def highest_from_here(values: Floats) -> Floats:
-    """Raises each row, in place, to the highest of those from it to the end."""
+    """Raise each row, in place, to the highest of the rows from it to the end."""
     backwards = values[::-1]
     if len(values) < 2 * BLOCK or values.shape[1] < BLOCK:
         np.maximum.accumulate(backwards, axis=0, out=backwards)

@@ -1,4 +1,4 @@
-"""Checks the boxes of any format, and lays them on their images."""
+"""Checks the boxes of any format, and places them on their images."""
 
 import difflib
 from collections import Counter
@@ -20,7 +20,7 @@ from sequester.errors import Refusal
 from sequester.plugins.tasks import Format
 from sequester.spec.datasets import DatasetSpec, Drawn
 from sequester.tasks.detection.formats import coco, darkface, rows, voc, yolo
-from sequester.tasks.detection.formats.labels import LabelledImage, Labels, Sheet
+from sequester.tasks.detection.formats.labels import ImageBoxes, LabelledImage, Labels
 from sequester.values import Floats, Truth, TruthBoxes
 
 
@@ -55,7 +55,7 @@ FORMATS = {
 def read_labels(
     format: str, truth: Path, class_names: Path | None, findings: Findings, layout: Layout = "xyxy"
 ) -> Labels:
-    """With `classes` filled in: the given list, else the format's own, else those that the boxes name."""
+    """Read the labels. Their `classes` are the given list, else the format's own, else those that the boxes name."""
     before = len(findings.problems)
     listed = class_lists.read(class_names, findings) if class_names else None
     match format:
@@ -69,18 +69,18 @@ def read_labels(
             labels = rows.read(truth, layout, listed, findings)
         case _:
             labels = darkface.read(truth, findings)
-    sheets = [image.sheet for image in labels.images if image.sheet]
-    if len(findings.problems) == before and not any(sheet.rows for sheet in sheets):
+    box_lists = [image.boxes for image in labels.images if image.boxes]
+    if len(findings.problems) == before and not any(boxes.rows for boxes in box_lists):
         findings.problems.append(f"{truth.name}: It holds no box in the format {format!r}, so nothing can be scored.")
-    if not labels.fractions and sheets and geometry.are_fractions(np.vstack([sheet.xyxy for sheet in sheets])):
+    if not labels.fractions and box_lists and geometry.are_fractions(np.vstack([boxes.xyxy for boxes in box_lists])):
         findings.problems.append(f"{truth.name}: Every box is under 2 pixels. For fractions, use the format 'yolo'.")
-    return replace(labels, classes=listed or labels.classes or _classes_in(sheets, findings))
+    return replace(labels, classes=listed or labels.classes or _classes_in(box_lists, findings))
 
 
-def _classes_in(sheets: Sequence[Sheet], findings: Findings) -> list[str]:
+def _classes_in(box_lists: Sequence[ImageBoxes], findings: Findings) -> list[str]:
     spellings: dict[str, str] = {}
     counts: Counter[str] = Counter()
-    for name, count in Counter(name for sheet in sheets for name in sheet.classes).most_common():
+    for name, count in Counter(name for boxes in box_lists for name in boxes.classes).most_common():
         counts[spellings.setdefault(name_key(name), name)] += count
     for name, count in counts.most_common()[-50:]:
         common = [other for other in counts if counts[other] >= 10 * count]
@@ -93,7 +93,7 @@ def _classes_in(sheets: Sequence[Sheet], findings: Findings) -> list[str]:
 
 
 def pair(labels: Labels, names: Sequence[str], findings: Findings) -> dict[str, LabelledImage]:
-    """The labels of each image that has any."""
+    """Return the labels of each image that has any."""
     finder = ImageNames(names)
     paired: dict[str, LabelledImage] = {}
     for image in labels.images if names else ():
@@ -112,25 +112,25 @@ def gather(
     findings: Findings,
 ) -> TruthBoxes:
     classes = ClassNames(labels.classes or [])
-    sheets = [
-        (item, frame, image.where, image.sheet)
+    box_lists = [
+        (item, frame, image.where, image.boxes)
         for item, frame in enumerate(frames)
-        if (image := paired.get(frame.name)) and image.sheet
+        if (image := paired.get(frame.name)) and image.boxes
     ]
-    stored = _drawn_as_stored([(frame, sheet) for _, frame, _, sheet in sheets], labels, drawn, findings)
+    stored = _drawn_as_stored([(frame, boxes) for _, frame, _, boxes in box_lists], labels, drawn, findings)
     items: list[int] = []
     label: list[int] = []
     difficult: list[bool] = []
     area: list[float] = []
     xyxy: list[Floats] = [np.empty((0, 4))]
-    for item, frame, where, sheet in sheets:
-        for row, name in zip(sheet.rows, sheet.classes, strict=True):
+    for item, frame, where, boxes in box_lists:
+        for row, name in zip(boxes.rows, boxes.classes, strict=True):
             with findings.at(f"{where}, {row}"):
                 label.append(classes.find(name))
-        xyxy.append(_laid_on(frame, sheet, where, labels, frame.name in stored, findings))
-        items += [item] * len(sheet.rows)
-        difficult += sheet.difficult or [False] * len(sheet.rows)
-        area += sheet.area
+        xyxy.append(_placed(frame, boxes, where, labels, frame.name in stored, findings))
+        items += [item] * len(boxes.rows)
+        difficult += boxes.difficult or [False] * len(boxes.rows)
+        area += boxes.area
     return TruthBoxes(
         list(classes.classes),
         np.array(items, np.int64),
@@ -141,28 +141,33 @@ def gather(
     )
 
 
-def _laid_on(frame: SourceFrame, sheet: Sheet, where: str, labels: Labels, stored: bool, findings: Findings) -> Floats:
+def _placed(
+    frame: SourceFrame, boxes: ImageBoxes, where: str, labels: Labels, stored: bool, findings: Findings
+) -> Floats:
     width, height = frame.shape.stored_size if stored else frame.shape.size
-    xyxy = sheet.xyxy * ((width, height) * 2) if labels.fractions else sheet.xyxy
+    xyxy = boxes.xyxy * ((width, height) * 2) if labels.fractions else boxes.xyxy
     faults = dict(geometry.faults(xyxy, labels.layout))
     if frame.shape != UNKNOWN:
-        if sheet.size in (None, (width, height), frame.shape.stored_size, frame.shape.size):
+        if boxes.size in (None, (width, height), frame.shape.stored_size, frame.shape.size):
             faults = dict(geometry.outside(xyxy, width, height)) | faults
-        elif sheet.size and sheet.rows:
+        elif boxes.size and boxes.rows:
             findings.problems.append(
-                f"{where}: It is for an image of {sheet.size[0]}x{sheet.size[1]}, and {frame.where} is "
+                f"{where}: It is for an image of {boxes.size[0]}x{boxes.size[1]}, and {frame.where} is "
                 f"{width}x{height}. Use the image that was labelled, or correct the size if the boxes do fit."
             )
-    findings.problems += [f"{where}, {sheet.rows[row]}: {fault}" for row, fault in sorted(faults.items())]
+    findings.problems += [f"{where}, {boxes.rows[row]}: {fault}" for row, fault in sorted(faults.items())]
     return upright_boxes(xyxy, frame.shape) if stored else xyxy
 
 
 def _drawn_as_stored(
-    sheets: Sequence[tuple[SourceFrame, Sheet]], labels: Labels, drawn: Drawn | None, findings: Findings
+    box_lists: Sequence[tuple[SourceFrame, ImageBoxes]], labels: Labels, drawn: Drawn | None, findings: Findings
 ) -> set[str]:
-    """The photos whose boxes were drawn with the EXIF orientation ignored. Those that show it speak for the rest."""
-    turned = [(frame, sheet) for frame, sheet in sheets if frame.shape.orientation != 1 and sheet.rows]
-    shown = {frame.name: drawn or _how_drawn(frame.shape, sheet, labels.fractions) for frame, sheet in turned}
+    """Return the photos whose boxes were drawn with the EXIF orientation ignored.
+
+    Photos that give no sign of it follow those that do.
+    """
+    rotated = [(frame, boxes) for frame, boxes in box_lists if frame.shape.orientation != 1 and boxes.rows]
+    shown = {frame.name: drawn or _how_drawn(frame.shape, boxes, labels.fractions) for frame, boxes in rotated}
     ways = set(shown.values()) - {None}
     unclear = some([name for name, way in shown.items() if way is None])
     if unclear and len(ways) == 2:
@@ -173,16 +178,16 @@ def _drawn_as_stored(
     elif unclear and not ways:
         findings.warnings.append(
             f"Turned upright by their EXIF orientation, with boxes taken as drawn on the upright photo: {unclear}. "
-            'If your labelling tool showed them lying as stored, set boxes_drawn = "stored".'
+            'If your labelling tool showed them as stored, set boxes_drawn = "stored".'
         )
     return {name for name, way in shown.items() if way == "stored" or (way is None and ways == {"stored"})}
 
 
-def _how_drawn(shape: Shape, sheet: Sheet, fractions: bool) -> Drawn | None:
+def _how_drawn(shape: Shape, boxes: ImageBoxes, fractions: bool) -> Drawn | None:
     if fractions or shape.size == shape.stored_size:
         return None
-    if sheet.size:
-        return "stored" if sheet.size == shape.stored_size else "upright"
-    reach = sheet.xyxy[:, 2:].max(axis=0) / 1.05  # boxes overshoot a little
+    if boxes.size:
+        return "stored" if boxes.size == shape.stored_size else "upright"
+    reach = boxes.xyxy[:, 2:].max(axis=0) / 1.05  # boxes overshoot a little
     upright, stored = (bool((reach <= size).all()) for size in (shape.size, shape.stored_size))
     return None if upright == stored else "upright" if upright else "stored"

@@ -19,7 +19,7 @@ def scorer(evidence: Ratings, truth: Truth, metrics: Sequence[str]) -> Scorer:
 
 
 def _mean(scope: Scope, ratings: Ratings, values: Floats) -> Estimate:
-    """Groups and raters are drawn apart, and an answer counts as often as both were drawn."""
+    """Return the mean rating. Groups and raters are drawn separately, and an answer's weight is the product."""
     rows = scope.group[ratings.item] >= 0
     item, rater, values = ratings.item[rows], ratings.rater[rows], values[rows]
     if not len(item):

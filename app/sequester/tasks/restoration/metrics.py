@@ -18,7 +18,7 @@ def psnr(output: Pixels, reference: Pixels) -> float:
 
 
 def ssim(output: Pixels, reference: Pixels) -> float:
-    """scikit-image's, with its defaults. It goes by strips, which stay in the processor's cache."""
+    """Return SSIM as scikit-image's defaults give it. It works in strips, which stay in the processor's cache."""
     if min(output.shape[:2]) < SSIM_WINDOW:
         raise Refusal(
             f"ssim needs at least {SSIM_WINDOW} pixels a side, and this image is {output.shape[1]}x{output.shape[0]}."
@@ -29,7 +29,7 @@ def ssim(output: Pixels, reference: Pixels) -> float:
 
 
 def _similarities(output: Pixels, reference: Pixels) -> Floats:
-    """One for each whole window and colour. Means and covariances are multiplied out, and so are exact integers."""
+    """Return the SSIM of each whole window and colour. Means and covariances are scaled to exact integers."""
     x, y, n = output.astype(np.int32), reference.astype(np.int32), SSIM_WINDOW**2
     sum_x, sum_y = _window_sums(x), _window_sums(y)
     product, squares = sum_x * sum_y, sum_x * sum_x + sum_y * sum_y
@@ -39,7 +39,7 @@ def _similarities(output: Pixels, reference: Pixels) -> Floats:
 
 
 def _window_sums(values: Ints) -> Ints:
-    """Down and then across. Seven in a line are three pairs and one more."""
+    """Sum each window, down and then across. A line of seven is summed as three pairs and one more."""
     for _ in range(2):
         two = values[:-1] + values[1:]
         values = (two[:-5] + two[2:-3] + two[4:-1] + values[6:]).swapaxes(0, 1)

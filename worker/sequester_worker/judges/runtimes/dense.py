@@ -17,7 +17,7 @@ RESHAPING = ("GlobalAveragePool", "Flatten")  # all that they do to a single pix
 
 
 def share_dense_layers(graph: Graph) -> None:
-    """Where the graph ends in such layers, it then takes any number of images."""
+    """Rewrite a graph that ends in large dense layers, so that it takes any number of images."""
     large = (at for at, node in enumerate(graph.nodes) if _is_dense(graph, node) and _is_large(graph, node))
     start = next(large, len(graph.nodes))
     body, head = graph.nodes[:start], graph.nodes[start:]
@@ -42,7 +42,7 @@ def share_dense_layers(graph: Graph) -> None:
 
 
 def _is_dense(graph: Graph, node: Any) -> bool:
-    """A linear layer, or a convolution whose kernel is as large as its input."""
+    """Return whether the node is a linear layer, or a convolution whose kernel is as large as its input."""
     if node.op_type not in ("Gemm", "Conv") or not set(node.input[1:]) <= graph.weights.keys():
         return False
     if node.op_type == "Gemm":
@@ -56,7 +56,7 @@ def _is_large(graph: Graph, node: Any) -> bool:
 
 
 def _is_chain(graph: Graph, head: list[Any]) -> bool:
-    """Whether these lead straight to the only output, which is one row."""
+    """Return whether these nodes lead straight to the only output, which is one row."""
     last = head[-1].output[0]
     return (
         all(_is_dense(graph, node) or node.op_type in ("Relu", *RESHAPING) for node in head)

@@ -68,7 +68,10 @@ def place(module: nn.Module, device: str) -> None:
 
 @contextmanager
 def inference(device: str) -> Iterator[None]:
-    """One core for each caller, since a sum that is split over cores depends on their number; one caller a GPU."""
+    """Run torch on one core for each caller, and one caller at a time on a GPU.
+
+    A sum that is split over cores would depend on their number.
+    """
     if torch.get_num_threads() != 1:
         torch.set_num_threads(1)
     turn: AbstractContextManager[object] = nullcontext() if device == "cpu" else _gpu
@@ -92,7 +95,7 @@ def read_weights(path: Path) -> dict[str, Tensor]:
 
 
 def fill(module: nn.Module, path: Path, model: str) -> None:
-    """Every weight must come from the file: one left at random would judge at random."""
+    """Load the module's weights. All must come from the file: one left random would give random scores."""
     try:
         module.load_state_dict(read_weights(path))
     except RuntimeError as error:

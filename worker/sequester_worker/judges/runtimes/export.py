@@ -1,4 +1,4 @@
-"""A torch network to an ONNX export that is known to give the same outputs."""
+"""Exports a torch network to ONNX, and checks that it gives the same outputs."""
 
 import logging
 import shutil
@@ -56,7 +56,7 @@ def _write(module: OnPixels, path: Path) -> None:
 
 
 def _check(network: Network, probe: Pixels, expected: Sequence[Floats]) -> None:
-    """Close to torch, and the same to the bit wherever an image stands in a batch of any size."""
+    """Check that the export is close to torch, and gives identical bits at any place in a batch of any size."""
     [alone] = network.run([probe])
     for ours, theirs in zip(alone, expected, strict=True):
         np.testing.assert_allclose(ours, theirs, rtol=0, atol=TOLERANCE * np.abs(theirs).max())

@@ -59,7 +59,7 @@ def _input_size(spec: OnnxSpec, shape: list[Any]) -> tuple[int, int]:
 
 
 def foreign_session(path: Path) -> Any:
-    """A session with one float32 input of four dimensions, which reads no other file."""
+    """Open a session with one float32 input of four dimensions, which reads no other file."""
     if path.stat().st_size >= MAX_BYTES:
         raise Refusal(f"{path.name} is over 2 GB, which no single ONNX file can be. Check the path.")
     content = path.read_bytes()
@@ -76,7 +76,7 @@ def foreign_session(path: Path) -> Any:
 
 @contextmanager
 def trial(path: Path) -> Iterator[None]:
-    """Around the first use of a file, where an error is the file's fault. The libraries' errors share no type."""
+    """Turn errors in the first use of a file into a refusal. The libraries' errors share no type."""
     try:
         yield
     except (Refusal, MemoryError):
@@ -97,7 +97,7 @@ def _check(part: Any, path: Path) -> None:
 
 
 def _parts(message: Any) -> Iterator[Any]:
-    """Every message within, since tensors also sit in attributes, subgraphs and functions."""
+    """Yield the message and all messages in it, since tensors are also in attributes, subgraphs and functions."""
     yield message
     for field in message.DESCRIPTOR.fields:
         if field.message_type is None:

@@ -59,7 +59,7 @@ class Graph:
         path.write_bytes(helper.make_model(graph, **versions).SerializeToString())
 
     def _initialize(self, graph: Any, file: IO[bytes]) -> None:
-        """An inner graph gets its own weights, since ONNX Runtime does not optimize with those of an outer one."""
+        """Give each graph its own weights, since ONNX Runtime does not optimize with those of an outer graph."""
         used = {name for node in graph.node for name in node.input}
         graph.initializer.extend(_tensor(name, self.weights[name], file) for name in sorted(used & self.weights.keys()))
         for node in graph.node:
@@ -68,7 +68,7 @@ class Graph:
                     self._initialize(attribute.g, file)
 
     def _fold_norms(self) -> None:
-        """Makes each batch normalization part of the convolution before it."""
+        """Make each batch normalization part of the convolution before it."""
         uses = Counter(
             [*(name for node in self.nodes for name in node.input), *(output.name for output in self.outputs)]
         )
@@ -89,7 +89,7 @@ def attributes_of(node: Any) -> dict[str, Any]:
 
 
 def _traced(module: OnPixels) -> Any:
-    """With the weights as further inputs. Tracing takes seconds, and at one fixed shape its limits do not matter."""
+    """Trace the module, with its weights as extra inputs. That takes seconds, and is safe at one fixed shape."""
     # A failing export prints its whole graph, and stdout may be carrying JSON.
     torch._C._jit_set_onnx_log_output_stream("stderr")
     pixels = torch.zeros(1, *module.size[::-1], 3, dtype=torch.uint8)

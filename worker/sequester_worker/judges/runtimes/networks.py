@@ -17,7 +17,7 @@ def network(build: Callable[[], "OnPixels"], runtime: Runtime) -> Network:
         from sequester_worker.judges.runtimes.eager import eager_network
 
         return eager_network(build(), runtime.device)
-    with suppress(FileNotFoundError, DamagedExport):  # then it is made anew
+    with suppress(FileNotFoundError, DamagedExport):  # then it is made again
         os.utime(runtime.exported)
         return exported_network(runtime.exported)
     from sequester_worker.judges.runtimes.export import exported_or_eager

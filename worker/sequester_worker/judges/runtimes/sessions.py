@@ -19,7 +19,7 @@ class DamagedExport(Exception):
 
 
 def open_session(model: Path | bytes) -> Any:
-    """A session works on the thread that calls it, so its results cannot depend on the number of cores."""
+    """Open a session that works on the calling thread, so its results cannot depend on the number of cores."""
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()

@@ -37,7 +37,7 @@ def preparer(processor: Any, side: int | None) -> Callable[[Pixels], Any]:
 
     def prepare(pixels: Pixels) -> Any:
         image = Image.fromarray(pixels)
-        # The processor would shrink a sliver's shorter side to nothing.
+        # The processor would shrink a very thin image's shorter side to nothing.
         shortest = max(image.size) // MAX_ELONGATION
         image = image.resize((max(image.width, shortest), max(image.height, shortest)))
         with inference("cpu"):
@@ -47,7 +47,7 @@ def preparer(processor: Any, side: int | None) -> Callable[[Pixels], Any]:
 
 
 def _resizing(processor: Any, side: int) -> dict[str, dict[str, int]]:
-    """The model's own way of resizing and padding, scaled so that its shorter side is `side`."""
+    """Return the model's own way of resizing and padding, scaled so that its shorter side is `side`."""
     trained = {
         name: {key: length for key, length in dict(size).items() if length}
         for name in ("size", "pad_size")
@@ -91,7 +91,9 @@ def from_files(spec: TransformersSpec, auto_class: Any, decoder: str) -> tuple[A
         raise Refusal(f"{spec.preprocessor.name} is not for {spec.task}. Give the file that was saved with the model.")
     if unfilled := sorted([*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]):
         raise misfit(
-            spec.weights, spec.config.name, f"{len(unfilled)} tensors are missing or misshapen, such as {unfilled[0]}."
+            spec.weights,
+            spec.config.name,
+            f"{len(unfilled)} tensors are missing or of the wrong shape, such as {unfilled[0]}.",
         )
     for tensor in [*model.parameters(), *model.buffers()]:
         tensor.data = tensor.data.clone()  # they were mapped from the file
@@ -111,7 +113,7 @@ def _harmless(settings: dict[str, Any]) -> dict[str, Any]:
 
 @contextmanager
 def _offline_and_quiet() -> Iterator[None]:
-    """`local_files_only` does not reach a backbone that the configuration names."""
+    """Keep the hub offline and quiet. `local_files_only` does not reach a backbone that the configuration names."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     was_offline, constants.HF_HUB_OFFLINE = constants.HF_HUB_OFFLINE, True

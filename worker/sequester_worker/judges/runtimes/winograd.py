@@ -20,7 +20,7 @@ ONES = 7  # the product at the point (1, 1) counts once in every output, so it c
 
 
 def _evaluation(terms: int) -> Floats:
-    """Evaluates a polynomial at each point, and at infinity."""
+    """Return the matrix that evaluates a polynomial at each point, and at infinity."""
     return np.vstack([np.vander(POINTS, terms, increasing=True), np.eye(terms)[-1]])
 
 
@@ -54,7 +54,7 @@ class Rewriter:
         self._restore([output.name for output in self.graph.outputs])
 
     def _on_tables(self, node: Any) -> Transform | None:
-        """The node's result as a table, if it has such a form. A run of these never goes back to planes."""
+        """Return the node's result as a table, if it has such a form. A run of such nodes never goes back to planes."""
         given = attributes_of(node)
         window = [given.get(key) for key in ("kernel_shape", "strides", "pads", "dilations")]
         if node.op_type == "Conv" and window == [[3, 3], [1, 1], [1, 1, 1, 1], [1, 1]] and given["group"] == 1:
@@ -96,7 +96,7 @@ class Rewriter:
         return Transform(x, rows.reshape(4 * down, 4 * across)[:height, :width])
 
     def _mix(self, matrix: Floats, points: str, channels: int) -> str:
-        """Applies a transform to the 36 points of every tile at once."""
+        """Apply a transform to the 36 points of every tile at once."""
         x = self._add("MatMul", matrix, self._add("Reshape", points, np.array([36, -1])))
         return self._add("Reshape", x, np.array([-1, channels]))
 

@@ -13,7 +13,7 @@ from sequester.datasets.geometry import corners
 from sequester.datasets.names import bare
 from sequester.errors import Refusal
 from sequester.outputs.boxes.coco import Box, decode
-from sequester.tasks.detection.formats.labels import LabelledImage, Labels, Sheet
+from sequester.tasks.detection.formats.labels import ImageBoxes, LabelledImage, Labels
 
 SUFFIXES = (".json",)
 
@@ -70,16 +70,16 @@ def _labels(document: Document, where: str, findings: Findings) -> Labels:
         else:
             by_image[str(annotation.image_id)][row] = annotation
     images = [
-        LabelledImage(names[str(image.id)], where, _sheet(image, by_image[str(image.id)], classes))
+        LabelledImage(names[str(image.id)], where, _image_boxes(image, by_image[str(image.id)], classes))
         for image in document.images
     ]
     return Labels(images, list(classes.values()), "xywh", image_ids=names, category_ids=classes)
 
 
-def _sheet(image: Image, annotations: dict[str, Annotation], classes: dict[str, str]) -> Sheet:
+def _image_boxes(image: Image, annotations: dict[str, Annotation], classes: dict[str, str]) -> ImageBoxes:
     rows = annotations.values()
     stated = image.width and image.height and 0 < image.width * image.height < np.inf
-    return Sheet(
+    return ImageBoxes(
         list(annotations),
         [classes[str(row.category_id)] for row in rows],
         corners(np.array([row.bbox for row in rows], float).reshape(-1, 4), "xywh"),

@@ -11,7 +11,7 @@ from sequester.values import Floats
 
 
 @dataclass(frozen=True)
-class Sheet:
+class ImageBoxes:
     """The boxes of one image, not yet checked."""
 
     rows: list[str]  # how a message names each box
@@ -26,7 +26,7 @@ class Sheet:
 class LabelledImage:
     name: str
     where: str
-    sheet: Sheet | None  # None where the file cannot be read
+    boxes: ImageBoxes | None  # None where the file cannot be read
 
 
 @dataclass(frozen=True)
@@ -40,14 +40,14 @@ class Labels:
 
 
 def read_each(
-    root: Path, suffixes: Collection[str], read: Callable[[Path, str], Sheet], findings: Findings
+    root: Path, suffixes: Collection[str], read: Callable[[Path, str], ImageBoxes], findings: Findings
 ) -> list[LabelledImage]:
     images = []
     for name, where, file in label_files(root, suffixes):
-        sheet = None
+        boxes = None
         with findings.at(where):
-            sheet = read(file, where)
-        images.append(LabelledImage(name, where, sheet))
+            boxes = read(file, where)
+        images.append(LabelledImage(name, where, boxes))
     return images
 
 

@@ -7,18 +7,20 @@ from sequester.datasets import text
 from sequester.datasets.findings import Findings, quoted
 from sequester.datasets.geometry import COLUMNS, Layout, corners
 from sequester.datasets.names import name_key
-from sequester.tasks.detection.formats.labels import Labels, Sheet, line_names, read_each
+from sequester.tasks.detection.formats.labels import ImageBoxes, Labels, line_names, read_each
 
 FLAGS = {"difficult": True, "true": True, "false": False, "1": True, "0": False, "1.0": True, "0.0": False}
 
 
 def read(root: Path, layout: Layout, classes: list[str] | None, findings: Findings) -> Labels:
     listed = {name_key(name) for name in classes or ()}
-    images = read_each(root, text.SUFFIXES, lambda file, where: _sheet(file, where, layout, listed, findings), findings)
+    images = read_each(
+        root, text.SUFFIXES, lambda file, where: _image_boxes(file, where, layout, listed, findings), findings
+    )
     return Labels(images, layout=layout)
 
 
-def _sheet(file: Path, where: str, layout: Layout, listed: Collection[str], findings: Findings) -> Sheet:
+def _image_boxes(file: Path, where: str, layout: Layout, listed: Collection[str], findings: Findings) -> ImageBoxes:
     columns = f"class {COLUMNS[layout]}"
     lines, difficult = [], {}
     for number, line in text.number_lines(text.read(file), columns):
@@ -35,4 +37,4 @@ def _sheet(file: Path, where: str, layout: Layout, listed: Collection[str], find
             lines.append((number, " ".join(words)))
     rows = text.rows(lines, columns, where, findings)
     flags = [difficult.get(line, False) for line in rows.lines]
-    return Sheet(line_names(rows.lines), rows.names, corners(rows.values, layout), flags)
+    return ImageBoxes(line_names(rows.lines), rows.names, corners(rows.values, layout), flags)

@@ -9,17 +9,17 @@ from defusedxml import ElementTree
 from sequester.datasets import text
 from sequester.datasets.findings import Findings, quoted
 from sequester.errors import Refusal
-from sequester.tasks.detection.formats.labels import Labels, Sheet, read_each
+from sequester.tasks.detection.formats.labels import ImageBoxes, Labels, read_each
 
 SUFFIXES = (".xml",)
 FLAGS = {"": False, "0": False, "false": False, "no": False, "unspecified": False, "1": True, "true": True, "yes": True}
 
 
 def read(root: Path, findings: Findings) -> Labels:
-    return Labels(read_each(root, SUFFIXES, lambda file, where: _sheet(file, where, findings), findings))
+    return Labels(read_each(root, SUFFIXES, lambda file, where: _image_boxes(file, where, findings), findings))
 
 
-def _sheet(file: Path, where: str, findings: Findings) -> Sheet:
+def _image_boxes(file: Path, where: str, findings: Findings) -> ImageBoxes:
     annotation = _parse(file)
     rows, classes, boxes, difficult = [], [], [], []
     for number, element in enumerate(annotation.findall("object"), 1):
@@ -29,7 +29,7 @@ def _sheet(file: Path, where: str, findings: Findings) -> Sheet:
             classes.append(name)
             boxes.append(box)
             difficult.append(flag)
-    return Sheet(rows, classes, np.array(boxes, float).reshape(-1, 4), difficult, size=_size(annotation))
+    return ImageBoxes(rows, classes, np.array(boxes, float).reshape(-1, 4), difficult, size=_size(annotation))
 
 
 def _parse(file: Path) -> Element:
@@ -68,7 +68,7 @@ def _number(box: Element, tag: str) -> float:
 
 
 def _size(annotation: Element) -> tuple[int, int] | None:
-    """Some tools leave it out, or write 0."""
+    """Return the image size that the file states, or None. Some tools leave it out, or write 0."""
     try:
         width, height = (round(float(annotation.findtext(f"size/{tag}", ""))) for tag in ("width", "height"))
     except (ValueError, OverflowError):

@@ -8,7 +8,7 @@ from sequester.datasets import class_lists, text
 from sequester.datasets.findings import Findings, quoted
 from sequester.datasets.names import ClassNames
 from sequester.errors import Refusal
-from sequester.tasks.detection.formats.labels import Labels, Sheet, line_names, read_each
+from sequester.tasks.detection.formats.labels import ImageBoxes, Labels, line_names, read_each
 
 COLUMNS = "class cx cy w h"
 CLASS_LIST = "classes.txt"
@@ -23,11 +23,11 @@ def read(root: Path, classes: list[str] | None, findings: Findings) -> Labels:
             f"{root.name}: YOLO labels number their classes. Give the class names: a file with one name a line."
         )
     names = ClassNames(classes) if classes else None
-    images = read_each(root, text.SUFFIXES, lambda file, where: _sheet(file, where, names, findings), findings)
+    images = read_each(root, text.SUFFIXES, lambda file, where: _image_boxes(file, where, names, findings), findings)
     return Labels(images, classes, "xywh", fractions=True)
 
 
-def _sheet(file: Path, where: str, names: ClassNames | None, findings: Findings) -> Sheet:
+def _image_boxes(file: Path, where: str, names: ClassNames | None, findings: Findings) -> ImageBoxes:
     rows = text.rows(text.number_lines(text.read(file), COLUMNS), COLUMNS, where, findings)
     in_pixels = rows.values.max(axis=1) > LARGEST
     kept, classes = [], []
@@ -39,7 +39,7 @@ def _sheet(file: Path, where: str, names: ClassNames | None, findings: Findings)
             kept.append(row)
     centre, size = rows.values[kept, :2], rows.values[kept, 2:]
     xyxy = np.hstack([centre - size / 2, centre + size / 2])
-    return Sheet(line_names([rows.lines[row] for row in kept]), classes, xyxy)
+    return ImageBoxes(line_names([rows.lines[row] for row in kept]), classes, xyxy)
 
 
 def _class(written: str, names: ClassNames) -> str:

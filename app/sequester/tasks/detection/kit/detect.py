@@ -13,7 +13,10 @@ Detection = tuple[str | int, float, float, float, float, float]
 
 
 def detect(pixels: NDArray[np.uint8]) -> list[Detection]:
-    """Your algorithm goes here. This one boxes whatever stands out, and calls it the track's first class."""
+    """Return the objects in an image. Put your algorithm here.
+
+    This example draws a box around whatever stands out, and calls it the track's first class.
+    """
     grey = pixels.mean(axis=2)
     contrast = np.abs(grey - np.median(grey))
     ys, xs = np.nonzero(contrast > contrast.max() / 2)

@@ -64,7 +64,7 @@ class Layer:
 
     @property
     def window(self) -> tuple[int, int, int]:
-        """A convolution's or a pool's size, stride, and padding on both sides together."""
+        """Return a convolution's or a pool's size, stride, and padding on both sides together."""
         stride = self.integer("stride", 1)
         if self.kind == "maxpool":
             size = self.integer("size", stride)

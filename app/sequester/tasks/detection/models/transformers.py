@@ -31,7 +31,10 @@ def load(spec: TransformersDetector, runtime: Runtime) -> Model:
 
 
 def _decoder(processor: Any, config: Any, spec: TransformersDetector) -> Callable[[Any], Any]:
-    """Left to their defaults, some keep only 100 boxes, and RT-DETR's ignores the loss that it was trained with."""
+    """Return the function that decodes the detector's output, with its options set.
+
+    By default, some keep only 100 boxes, and RT-DETR's ignores the loss that it was trained with.
+    """
     decode = processor.post_process_object_detection
     options = {"top_k": spec.max_detections, "use_focal_loss": getattr(config, "use_focal_loss", True)}
     known = {name: value for name, value in options.items() if name in inspect.signature(decode).parameters}
@@ -39,7 +42,7 @@ def _decoder(processor: Any, config: Any, spec: TransformersDetector) -> Callabl
 
 
 def _unpadded(inputs: Any) -> tuple[float, ...]:
-    """The share of the input that the image fills, for each corner. Boxes are trained as fractions of all of it."""
+    """Return the share of the input that the image fills, for each coordinate. Boxes are fractions of all of it."""
     if "pixel_mask" not in inputs:
         return 1, 1, 1, 1
     mask = inputs["pixel_mask"][0].cpu().numpy()

@@ -48,6 +48,9 @@ def load(spec: YunetSpec, runtime: Runtime) -> Model:
 
 
 def _unsuppressed(xyxy: Floats, score: Floats, nms_iou: float) -> Ints:
-    """OpenCV cuts boxes to whole pixels before it compares them, which decides among small faces."""
+    """Return the boxes that suppression keeps. As in OpenCV, boxes are first cut to whole pixels.
+
+    That changes the result for small faces.
+    """
     xywh = np.trunc(np.hstack([xyxy[:, :2], xyxy[:, 2:] - xyxy[:, :2]]))
     return np.array(cv2.dnn.NMSBoxes(xywh.tolist(), score.tolist(), 0, nms_iou, top_k=CANDIDATES), int)

@@ -9,7 +9,7 @@ from PIL import Image
 
 
 def enhance(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """Your algorithm goes here. This one stretches the contrast. Pixels are height x width x RGB."""
+    """Return the enhanced pixels, as height x width x RGB. Put your algorithm here: this one stretches the contrast."""
     low, high = np.percentile(pixels, [0.5, 99.5])
     if low == high:
         return pixels
