@@ -90,7 +90,7 @@ class Race:
         return Row(f"Judging {len(files)} new images, {work}", BASELINE, ours, theirs, target)
 
     def mostly_unchanged(self, theirs: float) -> Row:
-        """Time an entry whose unchanged frames were judged for the identity baseline. The script judges them all again."""
+        """Time an entry whose unchanged frames are cached from the identity baseline. The script judges them all."""
         identity = MemoryCache()
         self._examine(self.dataset.pictures, identity)
         images = list(self.dataset.pictures)

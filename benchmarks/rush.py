@@ -77,7 +77,7 @@ class Rush:
         return self.server.sql(f"SELECT count(*) FROM {rows}")[0][0]
 
     def run(self, rounds):
-        """Send all entries while killing parts. Kills are spread over progress, not time, to hit work on any machine."""
+        """Send all entries while killing parts. Kills follow the progress, not the time, to hit work on any machine."""
         victims, total = VICTIMS * rounds, 2 * len(self.entries)
         with ThreadPoolExecutor(1) as pool:
             sending = pool.submit(self.send_all)

@@ -25,7 +25,7 @@ class Estimate:
     value: float
     resamples: Floats  # one for each column of the scope's weights
     shares: Floats | Ints  # how much of the value rests on each group
-    rate: bool = False  # it lies between 0 and 1
+    rate: bool = False  # it is between 0 and 1
     biased: bool = False  # it runs high or low on a small set
     raters: int | None = None  # where people were resampled too
     per_class: dict[str, float] = field(default_factory=dict)

@@ -55,7 +55,7 @@ def test_a_killed_workers_container_does_not_run_on(bench):
 
 
 def test_a_sweep_takes_what_the_dead_left_and_nothing_else(bench):
-    unguarded = WORKER + "stage._post_warden = lambda *_: None; bench.sh('sleep 60')"
+    unguarded = WORKER + "stage._start_watcher = lambda *_: None; bench.sh('sleep 60')"
     with process(unguarded, bench.host.engine, bench.folder):
         eventually(bench.running)
     (dead,) = bench.running()
