@@ -20,10 +20,10 @@ from sequester.tasks.classification.judges import TimmSpec
 from sequester.tasks.detection.judges import DarknetSpec
 from sequester.tasks.detection.models.darknet_config import Layer, read_layers
 from sequester.tasks.detection.models.darknet_network import Darknet
-from sequester.values import ClassScores, Detections, Evidence, Truth
+from sequester.values import ClassScores, Detections, Truth
 from sequester_worker.judges.files import read_names
 
-Script = Callable[[list[Path], Truth], Evidence]
+Script = Callable[[list[Path], Truth], ClassScores | Detections]
 THREADS = torch.get_num_threads()  # as torch starts, before a judge changes it
 
 
@@ -62,7 +62,7 @@ def _classifier(spec: TimmSpec, device: str) -> Script:
     steps = [transforms.Resize(settings["input_size"][1:]), transforms.ToTensor()]
     transform = transforms.Compose([*steps, transforms.Normalize(settings["mean"], settings["std"])])
 
-    def run(files: list[Path], truth: Truth) -> Evidence:
+    def run(files: list[Path], truth: Truth) -> ClassScores:
         assert truth.objects
         scores = torch.cat(list(_outputs(model, Images(files, transform), device)))
         return ClassScores(scores.cpu().numpy()[truth.objects.item])
@@ -76,7 +76,7 @@ def _detector(spec: DarknetSpec, device: str) -> Script:
     model = _ready(Darknet(layers, spec.weights), device)
     transform = transforms.Compose([lambda image: cv2.resize(np.asarray(image), size), transforms.ToTensor()])
 
-    def run(files: list[Path], truth: Truth) -> Evidence:
+    def run(files: list[Path], truth: Truth) -> Detections:
         found: list[Tensor] = []
         for outputs in _outputs(model, Images(files, transform), device):
             for cells in torch.cat([_decode(raw, head, size) for raw, head in zip(outputs, heads, strict=True)], 1):

@@ -27,7 +27,6 @@ from sequester.features.teams.roles import Organizing
 from sequester.infra import audit, mail
 from sequester.infra.audit import About
 from sequester.infra.http import Db, Paged, Paging
-from sequester_web.prose import prose
 from sequester_web.rendering import render
 from sequester_web.spec_forms import forms_of
 
@@ -131,7 +130,7 @@ def study_page(request: Request, caller: Organizing, study: TheStudy, paging: Pa
 @router.get("/{challenge}/announcements")
 def announcements_page(request: Request, caller: Organizing, db: Db, paging: Paged) -> Response:
     page = announcements.page(db, caller.challenge, paging)
-    return render(request, "organize/announcements.html", caller=caller, page=page, prose=prose)
+    return render(request, "organize/announcements.html", caller=caller, page=page)
 
 
 @router.get("/{challenge}/report")

@@ -6,6 +6,8 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from sequester_web.prose import prose
+
 templates = Environment(
     loader=PackageLoader("sequester_web"),
     autoescape=True,
@@ -13,6 +15,7 @@ templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+templates.globals["prose"] = prose
 
 
 def render(request: Request, template: str, *, status: int = 200, **values: Any) -> HTMLResponse:

@@ -11,7 +11,7 @@ from sequester.features.accounts import browser
 from sequester.features.accounts.api import Visitor
 from sequester.features.challenges import service as challenges
 from sequester.infra.http import Db, Paging
-from sequester_web import account_pages, api_docs, board, organizer_pages, public, rating, team_pages, viewer
+from sequester_web import account_pages, board, organizer_pages, public, rating, team_pages, viewer
 from sequester_web.rendering import render
 
 
@@ -22,7 +22,7 @@ def _note_user(request: Request, user: Visitor, db: Db) -> None:
 
 
 def install(app: FastAPI) -> None:
-    for pages in (organizer_pages, public, account_pages, team_pages, board, viewer, api_docs):
+    for pages in (organizer_pages, public, account_pages, team_pages, board, viewer):
         app.include_router(pages.router, include_in_schema=False, dependencies=[Depends(_note_user)])
     app.include_router(rating.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))

@@ -15,7 +15,6 @@ from sequester.features.teams.roles import Anyone, Participant
 from sequester.features.uploads import service as uploads
 from sequester.infra import mail
 from sequester.infra.http import Db, Id, Paged, Paging
-from sequester_web.prose import prose
 from sequester_web.rendering import render
 
 router = APIRouter()
@@ -35,7 +34,6 @@ def team_page(request: Request, caller: Anyone, _: SignedIn, db: Db) -> Response
         phases=challenges.phases(db, challenge),
         invitations=invitations.pending(db, challenge, team),
         terms=terms.view(db, caller),
-        prose=prose,
         downloads=release.offered(db, caller),
         mailed=mail.is_set_up(),
     )

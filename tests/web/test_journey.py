@@ -80,7 +80,7 @@ def register(page, organizer, small):
     page.goto(f"/c/{small.slug}/team")
     check_page(page)
     page.get_by_role("link", name="Create one").click()
-    page.get_by_label("E-mail").fill("newcomer@example.org")
+    page.get_by_label("Email").fill("newcomer@example.org")
     page.keyboard.press("Enter")
     expect(page.get_by_text("A link is on its way")).to_be_visible()
     check_page(page)

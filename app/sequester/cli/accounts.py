@@ -9,7 +9,7 @@ import typer
 
 from sequester.cli.host import Home, settle_in
 from sequester.cli.login import connect
-from sequester.cli.output import Json, print_json, print_table, say
+from sequester.cli.output import Json, print_answer, print_json, say
 
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session
@@ -40,10 +40,8 @@ def list_tokens(as_json: Json = False) -> None:
     from sequester.client.teams import Tokens
 
     tokens = Tokens(connect()).all()
-    if as_json:
-        print_json(tokens)
-    else:
-        print_table(("id", "name", "made"), ((each["id"], each["name"], each["created_at"][:10]) for each in tokens))
+    rows = ((each["id"], each["name"], each["created_at"][:10]) for each in tokens)
+    print_answer(tokens, ("id", "name", "made"), rows, as_json)
 
 
 @token.command()

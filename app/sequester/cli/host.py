@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from sequester.cli.output import Json, print_json, say
+from sequester.cli.output import Json, print_answer, print_json, say
 from sequester.errors import Refusal
 from sequester_worker.gpus import chosen_device
 
@@ -119,3 +119,20 @@ def _exit_on_signal(supervised: bool) -> None:
         signal.signal(number, stop)
     if supervised:
         threading.Thread(target=stop_with_parent, daemon=True).start()
+
+
+def doctor(
+    home: Home = None,
+    device: Device = "auto",
+    only: Annotated[list[str] | None, typer.Option(help="A check to run, leaving out the others.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Prove that the sandbox holds here, and check the database, broker, store, disk, mail and GPU."""
+    settle_in(home)
+    from sequester.features.operations.doctor import chosen, outcome
+
+    results = [{"name": name, **outcome(check)} for name, check in chosen(only, device).items()]
+    passed = all(result["ok"] for result in results)
+    rows = ([result["name"], "ok" if result["ok"] else "FAILED", result["detail"]] for result in results)
+    print_answer({"ok": passed, "checks": results}, ("check", "result", "detail"), rows, as_json)
+    raise typer.Exit(0 if passed else 1)

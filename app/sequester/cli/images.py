@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from sequester.cli.login import connect
-from sequester.cli.output import Json, print_json, print_table, say
+from sequester.cli.output import Json, print_answer, print_json, print_table, say
 from sequester.cli.progress import step
 from sequester.cli.submit import unused
 
@@ -55,12 +55,8 @@ def prune(challenge: str) -> None:
 def list_bases(challenge: str, as_json: Json = False) -> None:
     """List the bases that a challenge offers."""
     listed = connect().bases(challenge)
-    if as_json:
-        print_json({"items": listed})
-    else:
-        print_table(
-            ("name", "size", "digest"), ([each["name"], _size(each["size"]), each["digest"]] for each in listed)
-        )
+    rows = ([each["name"], _size(each["size"]), each["digest"]] for each in listed)
+    print_answer({"items": listed}, ("name", "size", "digest"), rows, as_json)
 
 
 @bases.command()

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from sequester.cli.login import PhaseName, connect
-from sequester.cli.output import Json, print_json, print_table, say, tell
+from sequester.cli.output import Json, print_answer, say, tell
 from sequester.errors import Refusal
 
 moderate = typer.Typer(help="Retry, cancel, hide or disqualify, as an organizer.", no_args_is_help=True)
@@ -56,10 +56,7 @@ def _impose(challenge: str, body: dict[str, object], as_json: bool) -> None:
 def list_sanctions(challenge: str, as_json: Json = False) -> None:
     """Show what is hidden or disqualified."""
     sanctions, keys = list(connect().pages(_sanctions(challenge))), ("id", "kind", "team", "submission", "reason")
-    if as_json:
-        print_json(sanctions)
-    else:
-        print_table(keys, ([each[key] for key in keys] for each in sanctions))
+    print_answer(sanctions, keys, ([each[key] for key in keys] for each in sanctions), as_json)
 
 
 @moderate.command()

@@ -46,9 +46,14 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, stde
     Console(file=stream, width=None if stream.isatty() else 240).print(table)
 
 
-def print_cells(cells: Sequence[Mapping[str, Any]], as_json: bool) -> None:
+def print_answer(answer: object, header: Sequence[str], rows: Iterable[Sequence[object]], as_json: bool) -> None:
+    """Print the answer as JSON, or else its rows as a table."""
     if as_json:
-        print_json({"cells": cells})
+        print_json(answer)
     else:
-        header = [*["part"] * any("part" in cell for cell in cells), "judge", "collection", "metric", "value"]
-        print_table(header, ([cell[key] for key in header] for cell in cells))
+        print_table(header, rows)
+
+
+def print_cells(cells: Sequence[Mapping[str, Any]], as_json: bool) -> None:
+    header = [*["part"] * any("part" in cell for cell in cells), "judge", "collection", "metric", "value"]
+    print_answer({"cells": cells}, header, ([cell[key] for key in header] for cell in cells), as_json)

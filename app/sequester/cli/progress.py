@@ -4,8 +4,13 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
 from sequester.cli.output import inert, say
+from sequester.errors import Refusal
+
+if TYPE_CHECKING:
+    from sequester.client import Client
 
 LINE_SECONDS = 5
 
@@ -37,3 +42,15 @@ def _lines(title: str) -> Callable[[int, int], None]:
             say(f"{title}: {done / total:.0%}")
 
     return report
+
+
+def request_and_wait(client: "Client", path: str, body: object, title: str) -> dict[str, Any]:
+    request, shown = client.post(path, body), None
+    with step(title):
+        while request["status"] == "waiting":
+            if request["stuck"] and request["stuck"] != shown:
+                say(f"{(shown := request['stuck'])} Waiting for one.")
+            request = client.get(f"{path}/{request['id']}", wait=10)
+    if request["problem"]:
+        raise Refusal(request["problem"])
+    return dict(request)

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from sequester.cli.login import connect
-from sequester.cli.output import Json, print_json, say
-from sequester.cli.waiting import request_and_wait
+from sequester.cli.output import Json, say, tell
+from sequester.cli.progress import request_and_wait
 from sequester.errors import Refusal
 
 
@@ -42,7 +42,5 @@ def report(
         files = archive.namelist()
     for note in made["left_out"]:
         say(note)
-    if as_json:
-        print_json({"id": made["id"], "folder": str(folder), "files": files, "left_out": made["left_out"]})
-    else:
-        say(f"Wrote {len(files)} files. Open {folder / 'report.html'}.")
+    answer = {"id": made["id"], "folder": str(folder), "files": files, "left_out": made["left_out"]}
+    tell(answer, f"Wrote {len(files)} files. Open {folder / 'report.html'}.", as_json)

@@ -8,11 +8,13 @@ import typer
 from sequester.cli.accounts import print_token
 from sequester.cli.login import PhaseName, connect
 from sequester.cli.organize import Reason
-from sequester.cli.output import Json, inert, print_json, print_table, say, tell
+from sequester.cli.output import Json, inert, print_answer, print_json, say, tell
 from sequester.errors import Refusal
 
 if TYPE_CHECKING:
     from sequester.client.teams import Teams
+
+TEAM_COLUMNS = ("team", "status", "affiliation", "tracks", "members")
 
 team = typer.Typer(help="Register and run a team, or approve teams as their organizer.", no_args_is_help=True)
 organizer = typer.Typer(help="A challenge's organizers.", no_args_is_help=True)
@@ -24,12 +26,9 @@ def _teams(challenge: str) -> "Teams":
     return Teams(connect(), challenge)
 
 
-def _print_teams(teams: list[dict[str, Any]]) -> None:
-    def row(each: dict[str, Any]) -> list[str]:
-        members = ", ".join(member["email"] or "(a token)" for member in each["members"])
-        return [each["name"], each["status"], each["affiliation"], ", ".join(each["tracks"] or ["all"]), members]
-
-    print_table(("team", "status", "affiliation", "tracks", "members"), map(row, teams))
+def _team_row(each: dict[str, Any]) -> list[str]:
+    members = ", ".join(member["email"] or "(a token)" for member in each["members"])
+    return [each["name"], each["status"], each["affiliation"], ", ".join(each["tracks"] or ["all"]), members]
 
 
 def _tell_invited(sent: dict[str, Any], as_json: bool) -> None:
@@ -55,10 +54,7 @@ def register(
 def show(challenge: str, as_json: Json = False) -> None:
     """Show your team."""
     own = _teams(challenge).own()
-    if as_json:
-        print_json(own)
-    else:
-        _print_teams([own])
+    print_answer(own, TEAM_COLUMNS, [_team_row(own)], as_json)
 
 
 @team.command()
@@ -87,10 +83,7 @@ def leave(challenge: str) -> None:
 def list_teams(challenge: str, as_json: Json = False) -> None:
     """As an organizer, list the teams."""
     teams = _teams(challenge).all()
-    if as_json:
-        print_json(teams)
-    else:
-        _print_teams(teams)
+    print_answer(teams, TEAM_COLUMNS, map(_team_row, teams), as_json)
 
 
 @team.command()
@@ -138,10 +131,7 @@ def links(challenge: str, as_json: Json = False) -> None:
 def list_organizers(challenge: str, as_json: Json = False) -> None:
     """List the organizers."""
     found = _teams(challenge).organizers()
-    if as_json:
-        print_json(found)
-    else:
-        print_table(("name", "email"), ((each["name"], each["email"]) for each in found))
+    print_answer(found, ("name", "email"), ((each["name"], each["email"]) for each in found), as_json)
 
 
 @organizer.command("invite")

@@ -6,7 +6,7 @@ import typer
 
 from sequester.cli.login import connect
 from sequester.cli.output import Json, print_json, print_table, say
-from sequester.cli.waiting import request_and_wait
+from sequester.cli.progress import request_and_wait
 from sequester.features.submissions.verification import ROUNDING
 
 COLUMNS = ("judge", "collection", "metric", "stored", "recomputed", "difference", "tolerance", "method", "fault")

@@ -70,7 +70,7 @@ def _run_model(judge: Judge, store: Store, cache: EvidenceCache, views: Sequence
 
 
 def _in_threads(model: Model, views: list[View], keep: Keep, store: Store) -> Iterator[dict[str, bytes]]:
-    """Judge the views in threads. Each takes a batch from file to evidence, so none waits for another between layers."""
+    """Judge the views in threads. Each takes a batch from file to evidence, so none waits between layers."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     threads = min(cores, MAX_THREADS)
     running: deque[Future[dict[str, bytes]]] = deque()

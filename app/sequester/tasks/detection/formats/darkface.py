@@ -12,9 +12,7 @@ FACE = "face"
 
 
 def read(root: Path, findings: Findings) -> Labels:
-    return Labels(
-        read_each(root, text.SUFFIXES, lambda file, where: _image_boxes(file, where, findings), findings), [FACE]
-    )
+    return Labels(read_each(root, text.SUFFIXES, _image_boxes, findings), [FACE])
 
 
 def _image_boxes(file: Path, where: str, findings: Findings) -> ImageBoxes:

@@ -40,13 +40,13 @@ class Labels:
 
 
 def read_each(
-    root: Path, suffixes: Collection[str], read: Callable[[Path, str], ImageBoxes], findings: Findings
+    root: Path, suffixes: Collection[str], read: Callable[[Path, str, Findings], ImageBoxes], findings: Findings
 ) -> list[LabelledImage]:
     images = []
     for name, where, file in label_files(root, suffixes):
         boxes = None
         with findings.at(where):
-            boxes = read(file, where)
+            boxes = read(file, where, findings)
         images.append(LabelledImage(name, where, boxes))
     return images
 

@@ -1,6 +1,7 @@
 """One text file an image, with rows of `class x1 y1 x2 y2 [difficult]`."""
 
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 
 from sequester.datasets import text
@@ -14,13 +15,11 @@ FLAGS = {"difficult": True, "true": True, "false": False, "1": True, "0": False,
 
 def read(root: Path, layout: Layout, classes: list[str] | None, findings: Findings) -> Labels:
     listed = {name_key(name) for name in classes or ()}
-    images = read_each(
-        root, text.SUFFIXES, lambda file, where: _image_boxes(file, where, layout, listed, findings), findings
-    )
+    images = read_each(root, text.SUFFIXES, partial(_image_boxes, layout, listed), findings)
     return Labels(images, layout=layout)
 
 
-def _image_boxes(file: Path, where: str, layout: Layout, listed: Collection[str], findings: Findings) -> ImageBoxes:
+def _image_boxes(layout: Layout, listed: Collection[str], file: Path, where: str, findings: Findings) -> ImageBoxes:
     columns = f"class {COLUMNS[layout]}"
     lines, difficult = [], {}
     for number, line in text.number_lines(text.read(file), columns):

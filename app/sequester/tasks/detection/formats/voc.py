@@ -16,7 +16,7 @@ FLAGS = {"": False, "0": False, "false": False, "no": False, "unspecified": Fals
 
 
 def read(root: Path, findings: Findings) -> Labels:
-    return Labels(read_each(root, SUFFIXES, lambda file, where: _image_boxes(file, where, findings), findings))
+    return Labels(read_each(root, SUFFIXES, _image_boxes, findings))
 
 
 def _image_boxes(file: Path, where: str, findings: Findings) -> ImageBoxes:

@@ -1,5 +1,6 @@
 """YOLO: one text file an image, with rows of `class cx cy w h` as fractions of the image's size."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,11 +24,11 @@ def read(root: Path, classes: list[str] | None, findings: Findings) -> Labels:
             f"{root.name}: YOLO labels number their classes. Give the class names: a file with one name a line."
         )
     names = ClassNames(classes) if classes else None
-    images = read_each(root, text.SUFFIXES, lambda file, where: _image_boxes(file, where, names, findings), findings)
+    images = read_each(root, text.SUFFIXES, partial(_image_boxes, names), findings)
     return Labels(images, classes, "xywh", fractions=True)
 
 
-def _image_boxes(file: Path, where: str, names: ClassNames | None, findings: Findings) -> ImageBoxes:
+def _image_boxes(names: ClassNames | None, file: Path, where: str, findings: Findings) -> ImageBoxes:
     rows = text.rows(text.number_lines(text.read(file), COLUMNS), COLUMNS, where, findings)
     in_pixels = rows.values.max(axis=1) > LARGEST
     kept, classes = [], []
