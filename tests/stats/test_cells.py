@@ -80,7 +80,8 @@ def test_many_collections_of_one_group_give_no_false_certainty():
 def test_another_process_draws_the_same_resamples_and_loads_no_heavy_library():
     script = """if True:
         import sys
-        from sequester.scoring import bootstrap, cells, classes, fidelity, standings
+        from sequester.stats import bootstrap, cells, standings
+        from sequester.tasks import classification, restoration
         from sequester.values import Item
         assert not {"scipy", "skimage", "torch", "cv2"} & set(sys.modules)
         print(bootstrap.scopes([Item("", 1, 1, str(at)) for at in range(12)], False, 5)[0].weights.tolist())

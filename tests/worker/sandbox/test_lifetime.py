@@ -28,10 +28,10 @@ as_root = pytest.mark.skipif(os.geteuid() != 0, reason="it takes root to become 
 WORKER = """
 import os, sys
 from pathlib import Path
-from sequester.store import Store
+from sequester.storage.store import Store
 from sequester_worker.sandbox import stage
 from sequester_worker.sandbox.run import Host
-from tests.sandbox.conftest import Bench
+from tests.worker.sandbox.conftest import Bench
 
 folder = Path(sys.argv[2])
 bench = Bench(folder, Host(sys.argv[1], folder / "work"), Store(folder / "store"))
