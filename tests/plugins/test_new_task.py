@@ -71,8 +71,8 @@ def crowds(tmp_path_factory, engine):
     folder = tmp_path_factory.mktemp("crowds")
     write(folder, {"counts.csv": lines(PEOPLE)})
     (folder / "images").mkdir()
-    for name, width in zip(NAMES, WIDTHS, strict=True):
-        pixels = np.random.default_rng(width).integers(0, 256, (40, width, 3), np.uint8)
+    for seed, (name, width) in enumerate(zip(NAMES, WIDTHS, strict=True)):
+        pixels = np.random.default_rng(seed).integers(0, 256, (40, width, 3), np.uint8)
         Image.fromarray(pixels).save(folder / f"images/{name}.png")
     with Server(folder / "home", engine) as server:
         paths = [str(install(folder / "site")), server.env.get("PYTHONPATH")]
