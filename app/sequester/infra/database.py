@@ -22,6 +22,7 @@ from sqlalchemy import (
     func,
     literal,
     make_url,
+    text,
     update,
 )
 from sqlalchemy.dialects import postgresql, sqlite
@@ -152,6 +153,17 @@ def transaction() -> Iterator[Session]:
     with Session(engine(), expire_on_commit=False) as db:
         yield db
         db.commit()
+
+
+@contextmanager
+def snapshot() -> Iterator[Connection]:
+    """Give a connection that reads all tables as they were at one moment."""
+    with engine().connect() as connection:
+        if engine().name == "sqlite":
+            connection.execute(text("BEGIN"))  # the driver begins none for reading
+        else:
+            connection.execution_options(isolation_level="REPEATABLE READ")
+        yield connection
 
 
 def lock(db: Session, row: Record) -> None:

@@ -93,10 +93,6 @@ class S3Store(Store):
         self.fetch([blob])
         return self._place(blob)
 
-    def beginning(self, blob: str, size: int) -> bytes:
-        with _reaching():
-            return bytes(self.bucket.get_range(f"blobs/{blob}", start=0, length=size))
-
     def fetch(self, blobs: Iterable[str]) -> None:
         for some in _rounds(self._touch(blobs)):
             with tempfile.TemporaryDirectory(dir=self.incoming) as folder:

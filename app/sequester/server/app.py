@@ -25,7 +25,6 @@ ROUTES = (
     "teams.api",
     "uploads.tus",
     "uploads.api",
-    "uploads.bases",
     "challenges.sources.api",
     "submissions.api",
     "leaderboards.api",

@@ -59,11 +59,6 @@ class Store:
         """A local file with the blob's content, for reading only."""
         return self._place(blob)
 
-    def beginning(self, blob: str, size: int) -> bytes:
-        """Of a blob that has at least `size` bytes."""
-        with self._place(blob).open("rb") as file:
-            return file.read(size)
-
     def fetch(self, blobs: Iterable[str]) -> None:
         """Makes `path` quick for all of these."""
 

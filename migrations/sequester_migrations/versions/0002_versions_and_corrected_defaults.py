@@ -25,6 +25,7 @@ def upgrade() -> None:
     op.add_column("evidence", sa.Column("libraries", JSON))
     for column in ("libraries", "wrote", "extremes"):
         op.add_column("runs", sa.Column(column, JSON))
+    op.drop_table("blob_contents")
 
     _rewrite("sources", "definition", JSON, _judge)
     _rewrite("challenges", "definition", JSON, _challenge)

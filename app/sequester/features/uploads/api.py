@@ -4,15 +4,27 @@ from typing import Annotated
 
 from fastapi import APIRouter
 from fastapi import Path as InPath
+from fastapi.responses import StreamingResponse
 
 from sequester.containers.archive import read_archive
+from sequester.containers.build import stored_archive
 from sequester.containers.image import Image
 from sequester.features.challenges.api import CHALLENGE
-from sequester.features.teams.roles import Caller, Participant, Sender
+from sequester.features.teams.roles import Caller, Organizing, Participant, Sender
+from sequester.features.uploads import bases, storage, uploads
 from sequester.features.uploads import service as registry
-from sequester.features.uploads import storage, uploads
 from sequester.features.uploads.limits import limits
-from sequester.features.uploads.schemas import Blobs, ImageArchive, ImageParts, ImageView, NewBlobs, Storage
+from sequester.features.uploads.schemas import (
+    BaseDetails,
+    BaseView,
+    Blobs,
+    ImageArchive,
+    ImageParts,
+    ImageView,
+    NewBase,
+    NewBlobs,
+    Storage,
+)
 from sequester.features.uploads.transfer import in_thread
 from sequester.infra.blobs import store
 from sequester.infra.database import transaction
@@ -20,6 +32,7 @@ from sequester.infra.http import Db, Page, Paged
 
 router = APIRouter(prefix=CHALLENGE, tags=["uploads"])
 Reference = Annotated[str, InPath(pattern=r"^[\w.:/@-]+$", max_length=400, description="A digest, or NAME:TAG")]
+BaseName = Annotated[str, InPath(pattern=r"^[a-z0-9]+([._-][a-z0-9]+)*$", max_length=100)]
 
 
 @router.post("/blobs/missing")
@@ -81,3 +94,31 @@ def prune_storage(caller: Participant, db: Db) -> Storage:
     """Drops unfinished uploads, and layers that are in no image."""
     uploads.prune(db, caller)
     return storage.view(db, caller)
+
+
+@router.get("/bases")
+def list_bases(caller: Participant, db: Db, paging: Paged) -> Page[BaseView]:
+    return bases.page(db, caller, paging)
+
+
+@router.put("/bases/{name}")
+def offer_base(name: BaseName, body: NewBase, caller: Organizing, db: Db) -> BaseView:
+    return bases.view(bases.offer(db, caller, name, body.image))
+
+
+@router.delete("/bases/{name}", status_code=204)
+def withdraw_base(name: BaseName, caller: Organizing, db: Db) -> None:
+    """Stop offering the base. Images that were built on it keep its layers."""
+    bases.withdraw(db, caller, name)
+
+
+@router.get("/bases/{name}")
+def get_base(name: BaseName, caller: Participant, db: Db) -> BaseDetails:
+    return bases.details(bases.get(db, caller, name))
+
+
+@router.get("/bases/{name}/archive", response_class=StreamingResponse)
+def download_base(name: BaseName, caller: Participant, db: Db) -> StreamingResponse:
+    archive = stored_archive(bases.get(db, caller, name).stored.image, store(), f"sequester/base:{name}")
+    headers = {"Content-Disposition": f'attachment; filename="{name}.tar"'}
+    return StreamingResponse(archive, media_type="application/x-tar", headers=headers)

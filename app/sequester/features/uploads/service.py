@@ -13,7 +13,6 @@ from sequester.features.uploads import storage
 from sequester.features.uploads.limits import limits
 from sequester.features.uploads.models import BaseImage, ContainerImage, Holding, PushedManifest, Tag
 from sequester.features.uploads.schemas import ImageView
-from sequester.infra import audit
 from sequester.infra.blobs import store
 from sequester.infra.database import insert_new, now, transaction
 from sequester.infra.http import Page, Paging
@@ -110,7 +109,7 @@ def add_image(db: Session, caller: Caller, image: Image) -> ContainerImage:
     db.flush()
     sizes = {layer.blob: layer.size for layer in image.layers}
     hold(db, caller.owner, sizes | {image.config: store().path(image.config).stat().st_size})
-    audit.record(db, "image.added", actor_id=caller.user.id, challenge_id=caller.challenge.id, digest=image.digest)
+    caller.record(db, "image.added", digest=image.digest)
     return stored
 
 
@@ -154,4 +153,4 @@ def delete_image(db: Session, caller: Caller, stored: ContainerImage) -> None:
     db.execute(delete(Tag).filter_by(image_id=stored.id))
     stored.manifest, stored.deleted = pack(Image(stored.digest, [])), True
     storage.release(db, caller.owner, blobs)
-    audit.record(db, "image.deleted", actor_id=caller.user.id, challenge_id=caller.challenge.id, digest=stored.digest)
+    caller.record(db, "image.deleted", digest=stored.digest)

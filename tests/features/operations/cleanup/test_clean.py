@@ -92,18 +92,6 @@ def test_all_that_a_challenge_needs_survives_and_spare_outputs_go(own, clean, tm
     assert values(small.enter(team, small.detect, detector(OTHER_BOX)))["map@0.5"] == 1
 
 
-def test_references_are_found_in_an_unknown_table_and_through_blobs(own, clean):
-    leaf, listed, plain = (store().put(content) for content in (b"leaf", b"listed", b"plain"))
-    root = store().save({"deep": [store().save([leaf, 7, 100]), store().put(b'\n{"a": "%s"}' % listed.encode())]})
-    own.sql("CREATE TABLE novel (note TEXT)")
-    own.sql("INSERT INTO novel VALUES (:one), (:two)", one=f"see {root}.", two=f"blob%3a{plain}")
-    clean(), clean()
-    assert {leaf, listed, plain, root} <= stored()
-    own.sql("DROP TABLE novel")
-    clean(), clean()
-    assert not {leaf, listed, plain, root} & stored()
-
-
 def test_layers_of_a_deleted_image_go(own, clean, tmp_path):
     small = Small(own, tmp_path).apply()
     team, before = small.team(), stored()
@@ -118,12 +106,23 @@ def test_layers_of_a_deleted_image_go(own, clean, tmp_path):
     assert not layers <= stored()
 
 
-def test_nothing_goes_if_a_reference_cannot_be_read(own, clean, monkeypatch):
-    stray, root = store().put(b"unread"), store().save([os.urandom(32).hex()])
+def test_nothing_goes_while_a_table_is_unknown(own, clean):
+    stray = store().put(b"undeclared")
     clean()
-    own.sql("CREATE TABLE fragile (blob TEXT)")
-    own.sql("INSERT INTO fragile VALUES (:root)", root=root)
-    monkeypatch.setattr(references, "_read", lambda _: 1 / 0)
+    own.sql("CREATE TABLE novel (number INTEGER, note TEXT)")
+    with pytest.raises(Conflict, match=r"name blobs: novel\.note\."):
+        clean()
+    assert stray in stored()
+    own.sql("DROP TABLE novel")
+    clean()
+    assert stray not in stored()
+
+
+def test_nothing_goes_if_a_reference_cannot_be_read(own, clean, monkeypatch, tmp_path):
+    Small(own, tmp_path).apply()
+    stray = store().put(b"unread")
+    clean()
+    monkeypatch.setattr(references, "_in_dataset", lambda _: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         clean()
     assert stray in stored()

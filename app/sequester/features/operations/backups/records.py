@@ -15,7 +15,7 @@ from sqlalchemy.schema import AddConstraint, DropConstraint
 
 from sequester.errors import Conflict, Refusal
 from sequester.infra import jobs
-from sequester.infra.database import Moment, engine
+from sequester.infra.database import Moment, engine, snapshot
 from sequester.infra.migrate import alembic_config, migrate
 from sequester.infra.schema import revision_of
 from sequester.storage.store import file_hash
@@ -39,11 +39,7 @@ class Dump:
 
 def write(folder: Path) -> tuple[str, dict[str, Dump]]:
     """The schema's revision and all tables, as they were at one moment."""
-    with engine().connect() as connection:
-        if engine().name == "sqlite":
-            connection.execute(text("BEGIN"))  # the driver begins none for reading
-        else:
-            connection.execution_options(isolation_level="REPEATABLE READ")
+    with snapshot() as connection:
         revision = revision_of(connection) or ""
         return revision, {name: _dump(connection, table, folder / name) for name, table in _tables(connection).items()}
 

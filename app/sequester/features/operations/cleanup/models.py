@@ -6,7 +6,7 @@ from sequester.infra.database import Base
 
 
 class Orphan(Base):
-    """A blob that no clean-up has found a reference to for some time."""
+    """A blob that no cleanup has found a reference to for some time."""
 
     __tablename__ = "orphans"
 
@@ -14,17 +14,8 @@ class Orphan(Base):
     since: Mapped[datetime]
 
 
-class Contents(Base):
-    """The hashes that a blob holds. A blob never changes, so it is read once."""
-
-    __tablename__ = "blob_contents"
-
-    blob: Mapped[str] = mapped_column(primary_key=True)
-    hashes: Mapped[bytes]  # 32 bytes each
-
-
 class Installation(Base):
-    """One row, which names this database to the blob store. A restored copy draws a name of its own."""
+    """One row, which names this database to the blob store. A restored copy gets a new name."""
 
     __tablename__ = "installation"
 

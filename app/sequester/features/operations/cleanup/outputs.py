@@ -16,30 +16,31 @@ from sequester.storage.store import Blob
 
 
 def evict(stored: Mapping[str, Blob], budget: int) -> int:
-    """The oldest go first. Returns how many runs lost their outputs."""
+    """Drop the oldest outputs that are over the budget, and return how many runs lost theirs."""
     with transaction() as db:
-        spare = {run: (phase.id, blob) for phase in db.scalars(select(Phase)).all() for run, blob in _spare(db, phase)}
-    runs = sorted((run for run, (_, blob) in spare.items() if blob in stored), reverse=True)
+        spare = {run: phase.id for phase in db.scalars(select(Phase)).all() for run in _spare(db, phase)}
+        kinds = references.kinds_of_outputs(db)
     counted: set[str] = set()
     over = defaultdict(set)
-    for run, (_, pictures) in zip(runs, references.contents((spare[run][1] for run in runs), stored), strict=True):
-        budget -= sum(stored[picture].size for picture in set(pictures) - counted)
-        counted.update(pictures)
+    for run in sorted((run for run, (blob, _) in kinds.items() if run in spare and blob in stored), reverse=True):
+        images = {blob for blob in references.in_outputs(*kinds[run]) if blob in stored}
+        budget -= sum(stored[blob].size for blob in images - counted)
+        counted |= images
         if budget < 0:
-            over[spare[run][0]].add(run)
+            over[spare[run]].add(run)
     return sum(_evict(phase_id, runs) for phase_id, runs in over.items())
 
 
 def _evict(phase_id: int, runs: set[int]) -> int:
     with transaction() as db:
         lock(db, phase := db.get_one(Phase, phase_id))
-        still_spare = [{"id": run, "outputs": None} for run, _ in _spare(db, phase) if run in runs]
+        still_spare = [{"id": run, "outputs": None} for run in _spare(db, phase) if run in runs]
         if still_spare:
             db.execute(update(Run), still_spare)
     return len(still_spare)
 
 
-def _spare(db: Session, phase: Phase) -> list[tuple[int, str]]:
+def _spare(db: Session, phase: Phase) -> list[int]:
     entries = {entry.id for entry in entries_of(db, phase)}
     working = set(db.scalars(select(Job.subject)))
     finished = (
@@ -47,10 +48,10 @@ def _spare(db: Session, phase: Phase) -> list[tuple[int, str]]:
         .join(Run, Run.submission_id == Submission.id)
         .where(Submission.phase_id == phase.id, Submission.status.in_(FINAL))
         .where(Submission.team_id.is_not(None) | Submission.sample_only)
-        .where(Run.unchanged.is_not(None))  # images, not boxes, which are evidence
+        .where(Run.unchanged.is_not(None))  # only outputs that judges look at; the others are evidence
     )
     return [
-        (run, blob)
+        run
         for submission, run, blob in db.execute(finished)
         if blob and submission.id not in entries and submission.subject not in working
     ]

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from sequester.errors import Conflict
 from sequester.features.accounts.models import User
 from sequester.features.operations.cleanup import outputs, references
-from sequester.features.operations.cleanup.models import Contents, Installation, Orphan
+from sequester.features.operations.cleanup.models import Installation, Orphan
 from sequester.features.uploads import uploads
 from sequester.infra import blobs
 from sequester.infra.database import engine, insert_new, now, transaction
@@ -32,14 +32,14 @@ class Cleaned(NamedTuple):
 
 
 def clean() -> Cleaned:
-    """Safe while the server runs."""
+    """Remove the uploads, outputs and blobs that nothing needs. This is safe while the server runs."""
     with _alone():
         with transaction() as db:
             expired = uploads.expire(db)
         started = now()
         stored = {blob.hash: blob for blob in blobs.store().blobs()}
         evicted = outputs.evict(stored, settings().outputs_budget)
-        removed = [stored.pop(blob) for blob in _sweep(stored, started)]
+        removed = [stored.pop(blob) for blob in _remove_unneeded(stored, started)]
         blobs.tidy()
     sizes = [sum(blob.size for blob in some) for some in (removed, stored.values())]
     cleaned = Cleaned(expired, evicted, len(removed), sizes[0], len(stored), sizes[1])
@@ -48,17 +48,18 @@ def clean() -> Cleaned:
 
 
 def enrol() -> list[str]:
-    """The marks of other installations in the same store."""
+    """Mark the store as used by this installation, and return the marks of the others that use it."""
     with transaction() as db:
         insert_new(db, Installation, [{"id": 1, "name": secrets.token_hex(8)}])
         name = db.get_one(Installation, 1).name
     return blobs.store().enrol(name)
 
 
-def _sweep(stored: Mapping[str, Blob], started: datetime) -> list[str]:
-    """A blob goes once it has had no reference, and has not been put, for the whole grace period.
+def _remove_unneeded(stored: Mapping[str, Blob], started: datetime) -> list[str]:
+    """Remove and return the blobs that have had no reference, and have not been put, for the whole grace period.
 
-    The first protects whoever has just read its name, such as a backup. The second, whoever is about to write it.
+    The first rule protects whoever has just read a blob's name, such as a backup. The second protects whoever is about
+    to write that name.
     """
     if others := enrol():
         raise Conflict(
@@ -69,22 +70,23 @@ def _sweep(stored: Mapping[str, Blob], started: datetime) -> list[str]:
     before = started - timedelta(seconds=settings().grace_seconds)
     with transaction() as db:
         # What is older than this database belongs to another, as when SEQUESTER_DATABASE_URL was left out by mistake.
-        born = db.scalar(select(func.min(User.created_at))) or now()
-        unneeded = {blob for blob in unneeded if stored[blob].modified >= born.replace(microsecond=0)}
+        first_account = db.scalar(select(func.min(User.created_at))) or now()
+        unneeded = {blob for blob in unneeded if stored[blob].modified >= first_account.replace(microsecond=0)}
         since = {orphan.blob: orphan.since for orphan in db.scalars(select(Orphan))}
-        _forget(db, Orphan, since.keys() - unneeded)
+        _forget(db, since.keys() - unneeded)
         insert_new(db, Orphan, [{"blob": blob, "since": started} for blob in unneeded - since.keys()])
     due = [blob for blob in unneeded if max(since.get(blob, started), stored[blob].modified) < before]
     removed = [blob for blob in due if blobs.store().remove(blob, unused_since=before)]
     with transaction() as db:
-        _forget(db, Orphan, set(due))
-        _forget(db, Contents, set(removed))
+        _forget(db, set(due))
     return removed
 
 
-def _forget(db: Session, table: type[Orphan | Contents], gone: set[str]) -> None:
+def _forget(db: Session, gone: set[str]) -> None:
     if gone:
-        db.connection().execute(delete(table).where(table.blob == bindparam("gone")), [{"gone": each} for each in gone])
+        db.connection().execute(
+            delete(Orphan).where(Orphan.blob == bindparam("gone")), [{"gone": each} for each in gone]
+        )
 
 
 @contextmanager
