@@ -31,7 +31,7 @@ MISTAKES = {
 
 
 def looks_like_archive(path: Path) -> bool:
-    """Whether the file was meant as an image, even one that `read_archive` refuses."""
+    """Tell whether the file was meant as an image, even one that `read_archive` refuses."""
     if not path.is_file():
         return False
     try:
@@ -42,7 +42,7 @@ def looks_like_archive(path: Path) -> bool:
 
 
 def read_archive(path: Path, store: Store, limits: ImageLimits = LIMITS) -> Image:
-    """Puts the image's config and layers in the store. A refused archive adds no blob."""
+    """Put the image's config and layers in the store. A refused archive adds no blob."""
     with tempfile.TemporaryDirectory(dir=store.incoming) as name:
         folder = Path(name)
         found = _find(path, folder, limits, in_place=False)
@@ -53,7 +53,7 @@ def read_archive(path: Path, store: Store, limits: ImageLimits = LIMITS) -> Imag
 
 
 def find_image(path: Path, scratch: Path, limits: ImageLimits) -> Unsent:
-    """Where the config and layers lie in the archive. Only a compressed archive is unpacked, into `scratch`."""
+    """Find where the config and layers are in the archive. Only a compressed archive is unpacked, into `scratch`."""
     with path.open("rb") as file:
         plain = tars.is_tar(file.read(tars.BLOCK))
     return _find(path, scratch, limits, in_place=plain)
@@ -84,7 +84,10 @@ def _mistake(start: bytes) -> str | None:
 def _members(
     path: Path, folder: Path, limits: ImageLimits, *, in_place: bool
 ) -> tuple[dict[str, str], dict[str, Part]]:
-    """The hash for each name, and the part for each hash. A copy is named by its hash, so none can leave the folder."""
+    """Return the hash for each name, and the part for each hash.
+
+    A copy is named by its hash, so none can leave the folder.
+    """
     files: dict[str, str] = {}
     parts: dict[str, Part] = {}
     links: dict[str, str] = {}

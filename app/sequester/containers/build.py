@@ -50,7 +50,10 @@ def write_archive(
     tag: str | None = None,
     settings: Mapping[str, Any] | None = None,
 ) -> None:
-    """A layer is its files, or a tar file, compressed or not. `settings` are further keys of the config, as `User`."""
+    """Write an image archive.
+
+    A layer is its files, or a tar file, compressed or not. `settings` are more keys of the config, such as `User`.
+    """
     process = {"Entrypoint": list(command), "Env": variables(env or {}), "WorkingDir": workdir, **(settings or {})}
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch, path.open("wb") as archive:
         names, diff_ids = [], []
@@ -65,7 +68,7 @@ def write_archive(
 
 
 def stored_archive(image: Image, store: Store, tag: str) -> Iterator[bytes]:
-    """The image as it was sent, so with the same digest."""
+    """Yield an archive of the image as it was sent, so with the same digest."""
     for blob in image.blobs:
         yield from _file_member(f"blobs/sha256/{blob}", store.path(blob))
     yield from _manifest(f"blobs/sha256/{image.config}", [f"blobs/sha256/{layer.blob}" for layer in image.layers], tag)
@@ -88,7 +91,7 @@ def variables(env: Mapping[str, str]) -> list[str]:
 
 
 def member(name: str, size: int, body: Iterable[bytes]) -> Iterator[bytes]:
-    """One file of an archive."""
+    """Yield one file of an archive."""
     info = tarfile.TarInfo(name)
     info.size = size
     yield info.tobuf()
@@ -97,7 +100,7 @@ def member(name: str, size: int, body: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def closing(process: Mapping[str, Any], names: list[str], diff_ids: list[str], tag: str | None) -> Iterator[bytes]:
-    """What follows the layers in an archive."""
+    """Yield what follows the layers in an archive."""
     system, architecture = PLATFORM.split("/")
     rootfs = {"type": "layers", "diff_ids": [f"sha256:{diff_id}" for diff_id in diff_ids]}
     config = msgspec.json.encode({"os": system, "architecture": architecture, "config": process, "rootfs": rootfs})

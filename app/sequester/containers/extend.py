@@ -20,7 +20,10 @@ REPLACED = ("input", "output", "tmp", "dev", "proc", "sys")
 
 
 def extended(config: bytes, layers: Sequence[str], additions: Sequence[str], scratch: Path) -> Unsent:
-    """Each addition, DIR or DIR:PLACE, is a layer. The first one's place is where the command starts."""
+    """Extend a base image by one layer for each addition, DIR or DIR:PLACE.
+
+    The command starts in the first one's place.
+    """
     diff_ids = parse_document(config, Config, "config").rootfs.diff_ids or []
     document = parse_document(config, dict[str, Any], "config")
     places = [_split(addition) for addition in additions]
@@ -56,7 +59,10 @@ def _layer(source: Path, place: str, target: Path) -> Path:
 
 
 def _walk(folder: Path, place: str, above: list[Path]) -> Iterator[tuple[str, Node]]:
-    """A link is kept if it is relative and stays inside, or leads nowhere here. Any other is followed."""
+    """List what a folder holds.
+
+    A link is kept if it is relative and stays inside, or leads nowhere here. Any other is followed.
+    """
     for path in folder.iterdir():
         name = f"{place}/{path.name}"
         if path.name in LEFT_OUT:

@@ -38,7 +38,10 @@ class Image:
 
     @property
     def digest(self) -> str:
-        """The config names the content of every layer, so its hash is the same however the image was sent."""
+        """Return the config's hash.
+
+        The config names every layer's content, so this is the same however the image was sent.
+        """
         return self.config
 
     @property
@@ -61,7 +64,10 @@ def verify(
     limits: ImageLimits = LIMITS,
     known: Mapping[str, Layer] | None = None,
 ) -> Image:
-    """`path` gives a file whose content is known to have that hash. Layers that are `known` are not read again."""
+    """Check an image against its digests and the limits.
+
+    `path` gives a file whose content is known to have that hash. Layers that are `known` are not read again.
+    """
     check_count(layers, limits)
     described = read_config(path(config))
     if described.platform != PLATFORM:
@@ -99,7 +105,7 @@ def check_count(layers: Sequence[str], limits: ImageLimits) -> None:
 
 
 def _read(blob: str, path: Path, room: int) -> Layer | None:
-    """None where a compressed layer unpacks to more than `room`."""
+    """Read a layer, or return None if it is compressed and unpacks to more than `room`."""
     size = path.stat().st_size
     with tars.decompressed(path) as stream:
         chunk = stream.read(tars.BLOCK)

@@ -34,7 +34,7 @@ print(*(getattr(module, "__file__", "") for module in list(sys.modules.values())
 
 
 def python_image(path: Path, script: Path, packages: Sequence[str] = ("numpy", "PIL")) -> None:
-    """Writes an archive that runs `script`. `packages` are named as they are imported, and bring no dependencies."""
+    """Write an archive that runs `script`. `packages` are named as they are imported, and bring no dependencies."""
     if (sys.platform, platform.machine()) != ("linux", "x86_64") or not shutil.which("ldd"):
         raise Refusal("An image can be made from the local Python only on x86-64 Linux with ldd. Use `docker build`.")
     files = {PYTHON: Path(sys.executable).resolve()} | _tree(Path(sysconfig.get_path("stdlib")), STDLIB)
@@ -82,7 +82,7 @@ def _libraries(files: Iterable[Path]) -> dict[str, Path]:
 
 
 def _bytecode(files: dict[str, Path], packages: Sequence[str]) -> dict[str, bytes]:
-    """A read-only image would compile its imports at every start."""
+    """Compile ahead of time, because a read-only image would compile its imports at every start."""
     command = [sys.executable, "-c", LIST_IMPORTS, *packages]
     imported = set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines())
     compiled = {}

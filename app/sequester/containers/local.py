@@ -17,13 +17,13 @@ def archive_of(what: str | Path, scratch: Path) -> Path:
 
 
 def stored(what: str | Path, store: Store) -> Image:
-    """Puts the image's config and layers in the store."""
+    """Put the image's config and layers in the store."""
     with tempfile.TemporaryDirectory() as scratch:
         return read_archive(archive_of(what, Path(scratch)), store)
 
 
 def saved(name: str, folder: Path) -> Path:
-    """An archive of the local image `name`, written into `folder`."""
+    """Write an archive of the local image `name` into `folder`."""
     absent = f"{name} is not a file, and"
     if not re.fullmatch(r"[A-Za-z0-9][\w.:/@-]*", name):
         raise Refusal(f"{absent} it cannot be the name of an image. Check the path.")

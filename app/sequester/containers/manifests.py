@@ -48,7 +48,7 @@ class Listed:
 
 
 def pick(files: Mapping[str, Part]) -> tuple[Part, list[Part]]:
-    """The config and the layers. `files` gives one part for one content."""
+    """Return the image's config and layers. `files` gives one part for one content."""
     if "manifest.json" not in files and "index.json" not in files:
         raise Refusal(f"The archive has no manifest, so it is cut short or is no image. Run {SAVE}. Zip predictions.")
     listed = [*_saved(files), *_indexed(files)]

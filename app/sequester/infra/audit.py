@@ -35,7 +35,7 @@ class EventView(BaseModel, from_attributes=True):
 
 
 def record(db: Session, action: str, *, actor_id: int | None, challenge_id: int | None, **details: Any) -> None:
-    """Written in the transaction of the change itself, so there is never one without the other."""
+    """Log an event in the transaction of the change itself, so that there is never one without the other."""
     db.add(Event(action=action, actor_id=actor_id, challenge_id=challenge_id, details=details))
 
 

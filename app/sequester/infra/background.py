@@ -31,15 +31,15 @@ class RequestView(BaseModel):
     stuck: str | None  # why no worker takes it
 
 
-def place(db: Session, kind: str, order: BackgroundRequest, **options: Any) -> None:
-    """The options are those of `jobs.add`."""
-    db.add(order)
+def place(db: Session, kind: str, request: BackgroundRequest, **options: Any) -> None:
+    """Store the request and add its job. The options are those of `jobs.add`."""
+    db.add(request)
     db.flush()
-    jobs.add(db, kind, {"order_id": order.id}, subject=order.subject, **options)
+    jobs.add(db, kind, {"order_id": request.id}, subject=request.subject, **options)
 
 
-def state(db: Session, order: BackgroundRequest) -> dict[str, Any]:
-    """The fields of an `OrderView`."""
-    waiting = jobs.waiting(db, order.subject) if order.status == "waiting" else None
+def state(db: Session, request: BackgroundRequest) -> dict[str, Any]:
+    """Return the fields of a `RequestView`."""
+    waiting = jobs.waiting(db, request.subject) if request.status == "waiting" else None
     stuck = waiting and workers.why_stuck(db, waiting[0])
-    return {name: getattr(order, name) for name in ("id", "created_at", "status", "problem")} | {"stuck": stuck}
+    return {name: getattr(request, name) for name in ("id", "created_at", "status", "problem")} | {"stuck": stuck}

@@ -19,7 +19,7 @@ def store() -> Store:
 
 
 def free_disk() -> int:
-    """On the fuller one, where the store's folder is on a disk of its own."""
+    """Return the free bytes of the home's disk or of the store's, whichever has fewer."""
     return min(shutil.disk_usage(folder).free for folder in (settings().folder(), store().folder))
 
 
@@ -28,6 +28,6 @@ def disk_is_low() -> bool:
 
 
 def tidy(*, urgent: bool = False) -> None:
-    """Frees this machine's disk of what can be had again."""
+    """Remove temporary files and cached copies from this machine's disk."""
     store().drop_leftovers(datetime.now(UTC) - timedelta(seconds=settings().grace_seconds))
     store().trim(0 if urgent else settings().cache_budget)

@@ -85,7 +85,7 @@ def celery() -> Celery:
 
 
 def listen(queues: Sequence[str], name: str, on_wake: Callable[[], None]) -> None:
-    """Calls `on_wake` from a thread of its own, which takes no other message meanwhile.
+    """Call `on_wake` for each message, from a thread that takes no other message meanwhile.
 
     Celery blocks while its broker is away, and ends on an error that it does not know. Neither may stop a worker.
     """
@@ -108,7 +108,7 @@ def listen(queues: Sequence[str], name: str, on_wake: Callable[[], None]) -> Non
 
 
 def wake(queues: Iterable[str]) -> None:
-    """Returns at once: a broker that is down must not hold up a request."""
+    """Wake the workers of these queues without waiting, so that a broker that is down holds up no request."""
     for queue in set(queues) - _unsent:
         _unsent.add(queue)
         _sender.submit(_send, queue)

@@ -45,7 +45,7 @@ def now() -> datetime:
 
 
 def clock(seconds: float = 0) -> Any:
-    """For statements: the time in so many seconds, on the one clock that all machines share."""
+    """Return, for a statement, the time in so many seconds on the one clock that all machines share."""
     span = timedelta(seconds=seconds)
     return now() + span if engine().name == "sqlite" else func.statement_timestamp() + literal(span)
 
@@ -126,7 +126,7 @@ def _postgres(url: URL) -> Engine:
 
 @contextmanager
 def patiently() -> Iterator[None]:
-    """A transaction that begins in the block, in any thread, waits for a database that is away."""
+    """Make each transaction that begins in the block, in any thread, wait for a database that is down."""
     _patience.set()
     try:
         yield
@@ -136,7 +136,7 @@ def patiently() -> Iterator[None]:
 
 @contextmanager
 def reached() -> Iterator[Connection]:
-    """A connection for a command, whose user should read why there is none."""
+    """Connect for a command, or raise a reason that its user can read."""
     try:
         connection = engine().connect()
     except (ArgumentError, ValueError) as error:  # their text may hold the password
@@ -167,7 +167,7 @@ def snapshot() -> Iterator[Connection]:
 
 
 def lock(db: Session, row: Record) -> None:
-    """Holds the row until the transaction ends, and reads everything afresh.
+    """Hold the row until the transaction ends, and read everything again.
 
     A write that changes nothing does it on both databases: SQLite has no SELECT FOR UPDATE.
     """
@@ -178,7 +178,7 @@ def lock(db: Session, row: Record) -> None:
 
 
 def insert_new(db: Session, table: type[Base], rows: list[dict[str, Any]]) -> None:
-    """Inserts the rows that are not there yet."""
+    """Insert the rows that are not there yet."""
     if rows:
         insert = sqlite.insert if engine().name == "sqlite" else postgresql.insert
         db.execute(insert(table).on_conflict_do_nothing(), rows)

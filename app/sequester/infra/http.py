@@ -40,7 +40,7 @@ Db = Annotated[Session, Depends(_session, scope="function")]  # commits before t
 
 
 async def in_transaction(work: Callable[[Session], T]) -> T:
-    """For routes that stream or wait, and so must not hold a connection throughout."""
+    """Run a short transaction for a route that streams or waits, and so must not hold a connection throughout."""
 
     def run() -> T:
         with transaction() as db:
@@ -50,7 +50,7 @@ async def in_transaction(work: Callable[[Session], T]) -> T:
 
 
 async def until(done: Callable[[Session], bool], seconds: float) -> None:
-    """Looks often at first and then less and less, which adds about a twentieth to any wait."""
+    """Poll often at first and then less and less, which adds about a twentieth to any wait."""
     start = time.monotonic()
     while (waited := time.monotonic() - start) < seconds and not await in_transaction(done):
         await asyncio.sleep(min(max(waited / 20, 0.008), 0.5))
@@ -70,7 +70,7 @@ class Paging(BaseModel):
     limit: int = 100
 
     def rows(self, db: Session, query: Select[Any], id_column: Any) -> tuple[Sequence[Any], int | None]:
-        """Newest first."""
+        """Return one page of rows, the newest first, and where the next page starts."""
         if self.before is not None:
             query = query.where(id_column < self.before)
         rows = db.scalars(query.order_by(id_column.desc()).limit(self.limit + 1)).all()

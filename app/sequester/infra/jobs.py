@@ -72,7 +72,7 @@ def add(
     team_id: int | None = None,
     container: tuple[int, float] | None = None,
 ) -> None:
-    """Adds the job unless the same work is already waiting or under way. `container` is the `Size` of one."""
+    """Add the job unless the same work is already waiting or under way. `container` is the `Size` of one."""
     key = f"{kind}:{subject}:{key}"
     if db.scalar(select(Job.id).where(Job.key == key).limit(1)):
         return
@@ -84,9 +84,9 @@ def add(
 
 
 def _next_turn(db: Session, queue: Queue, priority: int, team_id: int | None) -> int:
-    """A team's job joins the round after its last one, so each team is served once before any is served twice.
+    """Put a team's job in the round after its last one, so that each team is served once before any is served twice.
 
-    It joins no round before the oldest job's, or teams that send one job at a time could keep a round open for good.
+    It joins no round before the oldest job's, or teams that send one job at a time could keep a round open forever.
     """
     if queue == "light":
         return 0
@@ -102,7 +102,10 @@ def _wake_workers(db: Session) -> None:
 
 
 def claim(db: Session, worker: str, queues: Sequence[str], *, offer: Size | None, take_over: bool) -> Lease | None:
-    """With no `offer`, no job that runs a container. With `take_over`, also one whose worker let its lease run out."""
+    """Lease the next job of these queues.
+
+    With no `offer`, it takes no job that runs a container. With `take_over`, it also takes one whose lease has run out.
+    """
     fits = (Job.memory <= offer.memory) & (Job.cpus <= offer.cpus) if offer else ~Job.needs_engine
     best = select(Job.id).where(Job.queue.in_(queues), Job.free_at <= clock(), fits).order_by(*ORDER).limit(1)
     if not take_over:
@@ -122,7 +125,7 @@ def renew(db: Session, lease: Lease) -> None:
 
 
 def finish(db: Session, lease: Lease) -> None:
-    """Call it in the transaction that writes the result, so that exactly one attempt counts."""
+    """Remove the job. Call it in the transaction that writes the result, so that exactly one attempt counts."""
     _while_held(db, delete(Job), lease)
 
 
@@ -132,7 +135,7 @@ def retry(db: Session, lease: Lease) -> None:
 
 
 def release(db: Session, worker: str, pause: float = 0) -> None:
-    """Hands back what the worker holds, and that attempt does not count."""
+    """Put the worker's jobs back in the queue. That attempt does not count."""
     handed_back = (
         update(Job).filter_by(worker=worker).values(worker=None, excused=Job.excused + 1, free_at=clock(pause))
     )
@@ -146,7 +149,7 @@ def _while_held(db: Session, statement: Any, lease: Lease) -> None:
 
 
 def cancel(db: Session, subject: str) -> None:
-    """The worker that has one of these jobs finds out when it next renews its lease."""
+    """Remove the subject's jobs. A worker that has one finds out when it next renews its lease."""
     db.execute(delete(Job).where(Job.subject == subject))
 
 
@@ -155,7 +158,7 @@ def count(db: Session, *conditions: ColumnElement[bool]) -> int:
 
 
 def waiting(db: Session, subject: str) -> tuple[Job, int] | None:
-    """The subject's job that no worker has, and its place in the queue, from 1."""
+    """Return the subject's job that no worker has, and its place in the queue, from 1."""
     job = db.scalar(select(Job).where(Job.subject == subject, Job.worker.is_(None)).order_by(*ORDER).limit(1))
     if job is None:
         return None

@@ -1,4 +1,4 @@
-"""Mail. A letter is a row until a `light` job has sent it by SMTP, so no request waits for a mail server."""
+"""Mail. An email is a row until a `light` job has sent it by SMTP, so no request waits for a mail server."""
 
 import smtplib
 import ssl
@@ -42,7 +42,7 @@ def mail_settings() -> MailSettings:
 
 class Email(Record):
     __tablename__ = "letters"
-    __table_args__ = ({"sqlite_autoincrement": True},)  # a job may outlive its letter, and must not find another
+    __table_args__ = ({"sqlite_autoincrement": True},)  # a job may outlive its email, and must not find another
 
     recipient: Mapped[str]
     subject: Mapped[str]
@@ -56,36 +56,36 @@ def is_set_up() -> bool:
 
 
 def post(db: Session, recipient: str, subject: str, text: str, link: str | None = None) -> Email:
-    letter = Email(recipient=recipient, subject=subject, text=text, link=link)
-    db.add(letter)
+    email = Email(recipient=recipient, subject=subject, text=text, link=link)
+    db.add(email)
     db.flush()
     if is_set_up():
         # Behind scores and standings, which must not wait for a mail server that hangs.
-        jobs.add(db, "mail", {"letter_id": letter.id}, subject=f"letter:{letter.id}", priority=1)
+        jobs.add(db, "mail", {"letter_id": email.id}, subject=f"letter:{email.id}", priority=1)
     else:
-        give_up(db, letter)
-    return letter
+        give_up(db, email)
+    return email
 
 
-def give_up(db: Session, letter: Email) -> None:
-    if letter.link:
-        letter.undelivered = True
+def give_up(db: Session, email: Email) -> None:
+    if email.link:
+        email.undelivered = True
     else:
-        db.delete(letter)
+        db.delete(email)
 
 
-def send(letter: Email) -> None:
+def send(email: Email) -> None:
     message, sender = EmailMessage(), mail_settings().from_address
-    message["From"], message["To"], message["Subject"] = sender, letter.recipient, letter.subject
+    message["From"], message["To"], message["Subject"] = sender, email.recipient, email.subject
     message["Date"], message["Auto-Submitted"] = formatdate(), "auto-generated"
     message["Message-ID"] = make_msgid(domain=parseaddr(sender)[1].rpartition("@")[2])
-    message.set_content(f"{letter.text}\n\n{letter.link}" if letter.link else letter.text, cte="quoted-printable")
+    message.set_content(f"{email.text}\n\n{email.link}" if email.link else email.text, cte="quoted-printable")
     with _connected() as server:
-        server.send_message(message, to_addrs=[letter.recipient])
+        server.send_message(message, to_addrs=[email.recipient])
 
 
 def check() -> str:
-    """Connects and signs in, but sends nothing. Says how mail goes, or raises `Unavailable`."""
+    """Connect and sign in, but send nothing. Return how mail is sent, or raise `Unavailable`."""
     if not is_set_up():
         return "No mail server is set up, so organizers are given the links to pass on."
     with _connected():

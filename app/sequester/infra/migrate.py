@@ -17,7 +17,7 @@ def alembic_config(connection: Connection) -> Config:
 
 
 def migrate() -> None:
-    """Safe to call from several processes at once. A migration is applied whole or not at all."""
+    """Apply the missing migrations, each whole or not at all. Several processes may call this at once."""
     with (settings().folder() / "migrate.lock").open("w") as guard:
         fcntl.flock(guard, fcntl.LOCK_EX)
         with reached() as connection:

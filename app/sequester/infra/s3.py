@@ -1,6 +1,6 @@
 """Blobs in an S3 bucket, with a folder as their cache.
 
-S3 has no lock, so empty objects keep the clean-up from deleting a blob that somebody has just counted on. The clean-up
+S3 has no lock, so empty objects keep the cleanup from deleting a blob that somebody has just counted on. The cleanup
 writes `removing/HASH` and then looks at the blob and at `wanted/HASH`. The other side writes one of those two and then
 lists `removing/`. Whatever the order, at least one sees the other.
 """
@@ -127,7 +127,7 @@ class S3Store(Store):
                         yield Blob(name, entry["size"], entry["last_modified"])
 
     def remove(self, blob: str, *, unused_since: datetime | None = None) -> bool:
-        """For one caller at a time."""
+        """Remove a blob as `Store.remove` does. Only one process may call this at a time."""
         with _reaching():
             self.bucket.put(f"removing/{blob}", b"")
             stored, wanted = self._modified(f"blobs/{blob}"), self._modified(f"wanted/{blob}")
@@ -146,14 +146,14 @@ class S3Store(Store):
             yield
 
     def trim(self, budget: int) -> None:
-        """The least recently used go first. What is in use stays, even over the budget."""
+        """Drop cached copies, the least recently used first. What is in use stays, even over the budget."""
         unused_since = min([datetime.now(UTC) - RECENT, *self._uses()])
         for blob in sorted(super().blobs(), key=lambda blob: blob.modified, reverse=True):
             if (budget := budget - blob.size) < 0 and blob.modified < unused_since:
                 super().remove(blob.hash, unused_since=unused_since)
 
     def _uses(self) -> Iterator[datetime]:
-        """When each `in_use` block began, in any process."""
+        """Yield when each `in_use` block began, in any process."""
         for mark in self.users.iterdir():
             with suppress(FileNotFoundError):
                 began = datetime.fromtimestamp(mark.stat().st_mtime, UTC)
@@ -173,7 +173,7 @@ class S3Store(Store):
         return copy
 
     def _lost(self, blobs: Collection[str]) -> set[str]:
-        """Those that are not there once any removal that has begun is over."""
+        """Return the blobs that are not there once any removal that has begun is over."""
         while not self._being_removed().isdisjoint(blobs):
             time.sleep(0.1)
         found = _at_once(lambda blob: self._modified(f"blobs/{blob}"), blobs)

@@ -12,5 +12,5 @@ def revision_of(connection: Connection) -> str | None:
 
 
 def known_revisions(connection: Connection) -> list[str]:
-    """The newest first."""
+    """Return the migrations that this version has, the newest first."""
     return [script.revision for script in ScriptDirectory.from_config(alembic_config(connection)).walk_revisions()]

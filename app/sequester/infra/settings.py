@@ -40,7 +40,7 @@ class Settings(BaseSettings):
     max_upload: AnyBytes = ByteSize(64 << 30)
 
     def folder(self, name: str = "") -> Path:
-        """A folder of the home. All of it is secret, so only its owner may enter."""
+        """Return a folder of the home. All of it is secret, so only its owner may enter."""
         home = self.home.expanduser().absolute()
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         (home / name).mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -37,7 +37,7 @@ def alive(db: Session) -> list[Worker]:
 
 
 def why_no_engine(db: Session, queue: str) -> str | None:
-    """The reason, where workers serve the queue but none of them can run a container."""
+    """Return the reason if workers serve the queue but none of them can run a container."""
     reasons = [worker.no_engine for worker in alive(db) if queue in worker.queues]
     return reasons[0] if reasons and all(reasons) else None
 
@@ -56,5 +56,5 @@ def why_stuck(db: Session, job: jobs.Job) -> str | None:
 
 
 def wake_idle(db: Session) -> None:
-    """Makes up for lost messages and dead workers. A busy worker looks for its next job by itself."""
+    """Wake idle workers, in case a message was lost or a worker died. A busy one looks for its next job by itself."""
     broker.wake(jobs.due_queues(db) & {queue for worker in alive(db) if not worker.busy for queue in worker.queues})

@@ -43,7 +43,7 @@ log = logging.getLogger(__name__)
 
 
 def create_app(address: str = "") -> FastAPI:
-    """`address` is the URL that it will listen at."""
+    """Build the application. `address` is the URL that it will listen at."""
     welcome.check_settings()
     app = FastAPI(
         title="Sequester",

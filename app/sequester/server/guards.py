@@ -19,7 +19,7 @@ HEADERS = [
 
 
 def _headers(request: Request) -> list[tuple[bytes, bytes]]:
-    """A route's own header of the same name wins."""
+    """Return the default headers. A route's own header of the same name wins."""
     headers, path = list(HEADERS), request.scope["path"]
     if path.startswith("/static/"):
         headers.append((b"cache-control", b"max-age=300"))  # a browser's own guess could outlast an upgrade by days

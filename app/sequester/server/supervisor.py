@@ -1,4 +1,4 @@
-"""Runs the API with its own workers and its regular clean-up, and restarts a worker that dies."""
+"""Runs the API with its own workers and its regular cleanup, and restarts a worker that dies."""
 
 import logging
 import socket
@@ -23,7 +23,7 @@ from sequester.server.app import create_app
 
 STOP_SECONDS = 30
 TIDY_SECONDS = 60
-# A request is lost if it meets the closing of an idle connection, so the other end must tire first. httpx does after
+# A request is lost if it meets the closing of an idle connection, so the other end must close first. httpx does after
 # 5 seconds, as uvicorn would, nginx after 60 and Caddy after 120.
 IDLE_SECONDS = 130
 
@@ -45,10 +45,10 @@ def url_of(listener: socket.socket) -> str:
 
 
 def serve(listener: socket.socket, workers: Sequence[Sequence[str]]) -> None:
-    """`workers` holds the arguments of `sequester worker` for each. Returns after SIGINT or SIGTERM."""
+    """Serve until SIGINT or SIGTERM. `workers` holds the arguments of `sequester worker` for each worker."""
     migrate()
     app = create_app(url_of(listener))
-    with _beside(_keep_clean, _keep_tidy, *(partial(_keep_working, arguments) for arguments in workers)):
+    with _in_background(_keep_clean, _keep_tidy, *(partial(_keep_working, arguments) for arguments in workers)):
         config = uvicorn.Config(
             app, log_config=None, access_log=False, timeout_keep_alive=IDLE_SECONDS, timeout_graceful_shutdown=3
         )
@@ -57,9 +57,9 @@ def serve(listener: socket.socket, workers: Sequence[Sequence[str]]) -> None:
 
 
 @contextmanager
-def _beside(*chores: Callable[[threading.Event], None]) -> Iterator[None]:
+def _in_background(*loops: Callable[[threading.Event], None]) -> Iterator[None]:
     stopping = threading.Event()
-    threads = [threading.Thread(target=chore, args=(stopping,), daemon=True) for chore in chores]
+    threads = [threading.Thread(target=loop, args=(stopping,), daemon=True) for loop in loops]
     for thread in threads:
         thread.start()
     try:
@@ -79,14 +79,17 @@ def _keep_working(arguments: Sequence[str], stopping: threading.Event) -> None:
 
 
 def _keep_clean(stopping: threading.Event) -> None:
-    """On the API's machine, which has the uploads, and in another process, so that it slows no request."""
+    """Run the cleanup regularly on the API's machine, which has the uploads.
+
+    In its own process, it slows no request.
+    """
     try:
         cleanup.enrol()
     except (Outage, SQLAlchemyError) as error:
-        log.warning("Could not mark the store as in use, which the first clean-up will do: %s", error)
+        log.warning("Could not mark the store as in use, which the first cleanup will do: %s", error)
     while not stopping.wait(settings().clean_seconds):
         if status := _run(["clean"], stopping):
-            log.warning("The clean-up exited with status %s.", status)
+            log.warning("The cleanup exited with status %s.", status)
 
 
 def _keep_tidy(stopping: threading.Event) -> None:
@@ -98,7 +101,7 @@ def _keep_tidy(stopping: threading.Event) -> None:
 
 
 def _run(arguments: Sequence[str], stopping: threading.Event) -> int:
-    """The child stops when its stdin closes, which also happens if this process is killed."""
+    """Run a `sequester` command. It stops when its stdin closes, which also happens if this process is killed."""
     command = [sys.executable, "-m", "sequester", *arguments, "--supervised"]
     # Its own group, away from the terminal's Ctrl-C. In its own session, its priority would not count against ours.
     try:

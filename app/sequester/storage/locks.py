@@ -9,7 +9,7 @@ from pathlib import Path
 
 @contextmanager
 def opened(path: Path) -> Iterator[int]:
-    """A folder, or a file that is made if it is absent."""
+    """Open a folder, or a file that is made if it is absent."""
     descriptor = os.open(path, os.O_RDONLY | (0 if path.is_dir() else os.O_CREAT), 0o600)
     try:
         yield descriptor

@@ -33,7 +33,10 @@ def unpack(data: bytes, kind: type[T]) -> T:
 
 
 def mapped(file: Path, kind: type[T]) -> T:
-    """A dataclass of arrays and lists. Its arrays take memory only where they are read, and until it is dropped."""
+    """Map a stored dataclass of arrays and lists.
+
+    Its arrays take memory only where they are read, and until it is dropped.
+    """
     with file.open("rb") as opened:
         packed = memoryview(mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ))
     fields = msgspec.msgpack.decode(packed, type=dict[str, memoryview | list[Any]])

@@ -36,7 +36,10 @@ def file_hash(path: Path) -> str:
 
 
 def flush(paths: Collection[Path]) -> None:
-    """Files and folders of one filesystem. For many it flushes all of that, and so waits for others' writes too."""
+    """Flush files and folders of one filesystem.
+
+    For many, it flushes the whole filesystem, and so waits for others' writes too.
+    """
     if len(paths) <= FEW:
         for path in paths:
             with opened(path) as descriptor:
@@ -49,32 +52,32 @@ def flush(paths: Collection[Path]) -> None:
 
 class Store:
     def __init__(self, folder: Path, *, durable: bool = False) -> None:
-        """In a `durable` store, a blob that has been put survives a power cut."""
+        """Open a store. In a `durable` one, a blob that has been put survives a power cut."""
         self.folder, self.durable = folder.absolute(), durable
         self.incoming = self.folder / "incoming"
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.incoming.mkdir(exist_ok=True)
 
     def path(self, blob: str) -> Path:
-        """A local file with the blob's content, for reading only."""
+        """Return a local file with the blob's content, for reading only."""
         return self._place(blob)
 
     def fetch(self, blobs: Iterable[str]) -> None:
-        """Makes `path` quick for all of these."""
+        """Make `path` quick for all of these."""
 
     def in_use(self) -> AbstractContextManager[None]:
-        """The files that `path` gives during the block stay until it ends."""
+        """Keep the files that `path` gives during the block until it ends."""
         return nullcontext()
 
     def trim(self, budget: int) -> None:
-        """Drops local copies that can be fetched again, down to `budget` bytes. A plain folder has none."""
+        """Drop local copies that can be fetched again, down to `budget` bytes. A plain folder has none."""
 
     def enrol(self, installation: str) -> list[str]:
-        """Notes that an installation uses this store, and lists the others that have. A home has only one."""
+        """Note that an installation uses this store, and list the others that have. A home has only one."""
         return []
 
     def hash_of(self, file: Path) -> str:
-        """A link to one of its blobs is not read."""
+        """Return a file's hash. A link to one of the store's blobs is not read."""
         with suppress(OSError):
             if (target := file.readlink()) == self._place(target.name):
                 return target.name
@@ -84,7 +87,10 @@ class Store:
         return not self.missing([blob])
 
     def missing(self, blobs: Collection[str]) -> set[str]:
-        """The caller may be about to name the others in a row, so to the clean-up they count as just put."""
+        """Return the blobs that are absent.
+
+        A row may soon name the others, so to the cleanup they count as just put.
+        """
         return self._touch(blobs) if self.durable else {blob for blob in blobs if not self._place(blob).exists()}
 
     def put(self, content: bytes | IO[bytes]) -> str:
@@ -95,7 +101,7 @@ class Store:
         self.adopt_all({blob: file})
 
     def adopt_all(self, files: Mapping[str, Path]) -> None:
-        """Moves in files of the same filesystem, by hashes that the caller has checked."""
+        """Move in files of the same filesystem, by hashes that the caller has checked."""
         folders = [self.folder / start for start in {blob[:2] for blob in files}]
         new = [folder for folder in folders if not folder.exists()]
         for folder in new:
@@ -118,7 +124,10 @@ class Store:
                     yield Blob(file.name, status.st_size, datetime.fromtimestamp(status.st_mtime, UTC))
 
     def remove(self, blob: str, *, unused_since: datetime | None = None) -> bool:
-        """False where it was not there, or where `put` or `has` met it after `unused_since`, even during this call."""
+        """Remove a blob, and return whether it was removed.
+
+        It stays if `put` or `has` used it after `unused_since`, even during this call.
+        """
         place = self._place(blob)
         with locked(self.folder), suppress(FileNotFoundError):
             if unused_since is None or place.stat().st_mtime < unused_since.timestamp():
@@ -127,7 +136,7 @@ class Store:
         return False
 
     def drop_leftovers(self, before: datetime) -> None:
-        """The temporary files and folders that killed processes left."""
+        """Remove the temporary files and folders that killed processes left."""
         for file in self.incoming.glob(f"{tempfile.gettempprefix()}*"):
             with suppress(FileNotFoundError):
                 if file.stat().st_mtime < before.timestamp():
@@ -143,7 +152,7 @@ class Store:
         return self.folder.joinpath(blob[:2], blob)
 
     def _touch(self, blobs: Iterable[str]) -> set[str]:
-        """Returns those that the folder lacks."""
+        """Mark the blobs as just used, and return those that the folder lacks."""
         lacking = set()
         with locked(self.folder, shared=True):
             for blob in blobs:
@@ -161,7 +170,7 @@ class Batch:
         self.store = store
         self.waiting: dict[str, Path] = {}
         self.size = 0
-        self.turn = threading.Lock()
+        self.lock = threading.Lock()
 
     def __enter__(self) -> Self:
         return self
@@ -186,9 +195,9 @@ class Batch:
         except BaseException:
             Path(name).unlink()
             raise
-        with self.turn:
-            if twin := self.waiting.get(blob := digest.hexdigest()):
-                twin.unlink(missing_ok=True)
+        with self.lock:
+            if same := self.waiting.get(blob := digest.hexdigest()):
+                same.unlink(missing_ok=True)
             self.waiting[blob], self.size = Path(name), self.size + size
             if len(self.waiting) >= BATCH_FILES or self.size >= BATCH_BYTES:
                 self._hand_over()

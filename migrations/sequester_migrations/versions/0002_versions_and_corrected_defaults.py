@@ -38,7 +38,7 @@ def upgrade() -> None:
 
 
 def _cap_times() -> None:
-    """A run that ended just in time could be recorded a moment later, and would now seem to break the limit."""
+    """Cap the time of a run that ended in time but was recorded a moment later, so that it breaks no limit."""
     connection = op.get_bind()
     capped = sa.text(
         "UPDATE runs SET seconds = :most WHERE failure IS NULL AND seconds > :most AND seconds < :late "
@@ -73,7 +73,7 @@ def _challenge(tables: dict[str, Any]) -> dict[str, Any]:
 
 
 def _draft(text: str) -> str:
-    """A draft may hold mistakes. One that is not TOML stays as it is."""
+    """Write out the judges' defaults in a draft. A draft may hold mistakes, and one that is not TOML stays as it is."""
     try:
         document = tomlkit.parse(text)
     except (TOMLKitError, RecursionError):

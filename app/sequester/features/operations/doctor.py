@@ -53,7 +53,7 @@ def outcome(check: Callable[[], str]) -> dict[str, object]:
 
 @contextmanager
 def _probing(device: str) -> Iterator[tuple[Host, Store]]:
-    """With a store of its own, so that the sandbox is proved even while S3 is down."""
+    """Give a host and a temporary store, so that the sandbox can be tested even while S3 is down."""
     with find_engine(settings().folder("engine")) as engine, tempfile.TemporaryDirectory() as scratch:
         yield configured_host(engine, device), Store(Path(scratch))
 

@@ -91,7 +91,7 @@ def get_storage(caller: Participant, db: Db) -> Storage:
 
 @router.post("/storage/prune")
 def prune_storage(caller: Participant, db: Db) -> Storage:
-    """Drops unfinished uploads, and layers that are in no image."""
+    """Drop unfinished uploads, and layers that are in no image."""
     uploads.prune(db, caller)
     return storage.view(db, caller)
 

@@ -31,7 +31,7 @@ class WrongDigest(Refusal):
 
 
 def blob_size(db: Session, caller: Caller, blob: str) -> int | None:
-    """None unless the viewer sent it, or it is a layer of a base."""
+    """Return the blob's size, or None unless the caller sent it or it is a layer of a base."""
     size = db.scalar(select(Holding.size).filter_by(owner=caller.owner, blob=blob))
     if size is None and (layer := registry.known_layers(db, caller).get(blob)) and layer.blob == blob:
         return layer.size
@@ -49,7 +49,10 @@ def finish_blob(caller: Caller, upload: str, blob: str) -> None:
 
 
 def put_manifest(caller: Caller, name: str, reference: str, content: bytes, content_type: str) -> str:
-    """Returns its digest. The parts of an index come by digest, so only what is tagged must be able to run."""
+    """Store a manifest and return its digest.
+
+    The parts of an index come by digest, so only what is tagged must be able to run.
+    """
     digest, tagged = hashlib.sha256(content).hexdigest(), ":" not in reference
     if not tagged and reference != f"sha256:{digest}":
         raise WrongDigest
@@ -90,7 +93,7 @@ def _image(caller: Caller, parts: list[str], tagged: bool) -> Image | None:
 
 
 def _children(db: Session, owner: str, index: Manifest) -> list[PushedManifest]:
-    """In the index's order. It may list platforms that were never pushed."""
+    """List an index's manifests in its order. It may name platforms that were never pushed."""
     digests = [child.blob for child in index.manifests or []]
     found = db.scalars(select(PushedManifest).filter_by(owner=owner).where(PushedManifest.digest.in_(digests)))
     return sorted(found, key=lambda child: digests.index(child.digest))

@@ -27,7 +27,7 @@ class NotUploaded(Refusal):
 
 
 def missing(db: Session, owner: str, blobs: Iterable[str]) -> list[str]:
-    """Those that this owner has not sent, whether or not somebody else has."""
+    """Return the blobs that this owner has not sent, whether or not somebody else has."""
     wanted = list(dict.fromkeys(blobs))
     held: set[str] = set()
     for start in range(0, len(wanted), 10_000):
@@ -73,9 +73,9 @@ def store_bundle(file: Path) -> dict[str, int]:
 
 
 def known_layers(db: Session, caller: Caller) -> dict[str, Layer]:
-    """The checked layers of the viewer's own images and of the bases, by blob and by diff id.
+    """Return the checked layers of the caller's own images and of the bases, by blob and by diff id.
 
-    Never another team's: the time that a check saves would tell of them.
+    Another team's are never used, because a faster check would reveal that they exist.
     """
     own = select(ContainerImage).filter_by(owner=caller.owner, deleted=False)
     offered = select(ContainerImage).join(BaseImage).where(BaseImage.challenge_id == caller.challenge.id)
@@ -84,13 +84,13 @@ def known_layers(db: Session, caller: Caller) -> dict[str, Layer]:
 
 
 def missing_parts(db: Session, caller: Caller, blobs: Iterable[str]) -> list[str]:
-    """A layer need not be sent if the viewer has it, however compressed, or a base has."""
+    """Return the blobs to send. A layer is not needed if the caller or a base has it, however it is compressed."""
     known = known_layers(db, caller)
     return missing(db, caller.owner, (blob for blob in blobs if blob not in known))
 
 
 def assemble(caller: Caller, config: str, layers: Sequence[str]) -> Image:
-    """Reads the layers that are new, with no transaction open."""
+    """Make an image from uploaded parts. New layers are read with no transaction open."""
     check_count(layers, limits().image)
     with transaction() as db:
         known = known_layers(db, caller)
@@ -114,7 +114,7 @@ def add_image(db: Session, caller: Caller, image: Image) -> ContainerImage:
 
 
 def find_image(db: Session, owner: str, reference: str) -> ContainerImage | None:
-    """By its digest, the digest that `docker push` printed, or NAME:TAG."""
+    """Find an image by its digest, the digest that `docker push` printed, or NAME:TAG."""
     images = select(ContainerImage).filter_by(owner=owner, deleted=False)
     digest = reference.rpartition("@")[2].removeprefix("sha256:")
     tag = reference if ":" in reference else f"{reference}:latest"
@@ -143,7 +143,7 @@ def images_page(db: Session, owner: str, paging: Paging) -> Page[ImageView]:
 
 
 def delete_image(db: Session, caller: Caller, stored: ContainerImage) -> None:
-    """The caller has checked that no submission needs it."""
+    """Delete an image. Check first that no submission needs it."""
     if name := db.scalar(select(BaseImage.name).filter_by(image_id=stored.id).limit(1)):
         raise Conflict(f"The image is offered as the base {name}. Withdraw that first.")
     blobs = stored.image.blobs

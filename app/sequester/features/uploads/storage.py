@@ -19,7 +19,7 @@ LEAST = 4096  # what a file counts at the least, so that their number is bounded
 
 
 def lock_owner(db: Session, caller: Caller) -> None:
-    """Changes to one owner's storage follow one another."""
+    """Lock the owner, so that changes to its storage happen one at a time."""
     lock(db, caller.team or caller.challenge)
 
 
@@ -35,7 +35,7 @@ def view(db: Session, caller: Caller) -> Storage:
 
 
 def require_room(db: Session, caller: Caller, more: int = 0) -> int:
-    """The bytes that would be left."""
+    """Return the bytes that would be left after `more`, or refuse if that does not fit."""
     limit = limits().team_storage
     left = limit - used(db, caller.owner) - more if caller.team else limit
     if left < 0:
@@ -53,7 +53,7 @@ def require_disk(size: int) -> None:
 
 
 def release(db: Session, owner: str, blobs: Iterable[str]) -> None:
-    """Gives up those of the blobs that none of the owner's images needs."""
+    """Drop the owner's hold on those of the blobs that none of its images needs."""
     unneeded = set(blobs)
     for stored in db.scalars(select(ContainerImage).filter_by(owner=owner, deleted=False)):
         unneeded.difference_update(stored.image.blobs)

@@ -22,7 +22,7 @@ _turns: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaph
 
 
 async def in_thread(owner: str, work: Callable[[], T]) -> T:
-    """For work that reads whole files. It takes no thread that requests need, and no owner can take all of its own."""
+    """Run work that reads whole files, in threads that requests do not use. No owner can take all of them."""
     async with _turns[owner]:
         return await to_thread.run_sync(work, limiter=_readers)
 
@@ -30,7 +30,10 @@ async def in_thread(owner: str, work: Callable[[], T]) -> T:
 async def receive(
     request: Request, upload: Upload, at: int, lengthen: Callable[[int], Awaitable[int]] | None = None
 ) -> bool:
-    """Keeps whatever arrives, and says whether the body came to its end. `lengthen` makes room for that many bytes."""
+    """Append whatever arrives, and return whether the body came to its end.
+
+    `lengthen` makes room for that many bytes.
+    """
     storage.require_disk(0)
     length, chunks, ended = upload.length, request.stream(), True
     with uploads.appending(upload, at) as file:

@@ -87,7 +87,7 @@ async def override_method(
     x_http_method_override: Annotated[Literal["HEAD", "PATCH", "DELETE"], Header()],
     upload_offset: Annotated[int | None, Header(ge=0)] = None,
 ) -> Response:
-    """For a client or a proxy that cannot send those methods."""
+    """Take the method from a header, for a client or a proxy that cannot send it."""
     if x_http_method_override == "HEAD":
         return _state(upload, 200)
     if x_http_method_override == "DELETE":

@@ -35,7 +35,7 @@ def file_of(upload: Upload) -> Path:
 
 
 def start(db: Session, caller: Caller, length: int, resume_key: str | None = None) -> Upload:
-    """Where the owner has an unfinished upload with the same key and length, that one."""
+    """Start an upload, or return the owner's unfinished one with the same key and length."""
     _check_length(length, settings().max_upload)
     storage.lock_owner(db, caller)
     if resume_key:
@@ -51,7 +51,7 @@ def start(db: Session, caller: Caller, length: int, resume_key: str | None = Non
 
 
 def lengthen(db: Session, caller: Caller, name: str, needed: int) -> int:
-    """Reserves room for a layer of unknown length, and a little ahead. Returns the new length."""
+    """Reserve room for a layer of unknown length, and a little more. Return the new length."""
     _check_length(needed, limit := min(settings().max_upload, limits().max_image_size))
     storage.lock_owner(db, caller)
     upload = get(db, caller.owner, name)
@@ -62,7 +62,7 @@ def lengthen(db: Session, caller: Caller, name: str, needed: int) -> int:
 
 
 def end_here(db: Session, upload: Upload) -> None:
-    """Gives back what `lengthen` reserved and the bytes did not take."""
+    """Give back what `lengthen` reserved and the bytes did not take."""
     db.execute(update(Upload).filter_by(id=upload.id).values(length=offset(upload)))
 
 
@@ -124,9 +124,9 @@ def discard(db: Session, upload: Upload) -> None:
 def consume(
     caller: Caller, name: str, read: Callable[[Path], T], record: Callable[[Session, T], list[str]]
 ) -> list[str]:
-    """Reads the whole file with no transaction open, and returns the digests that `record` gives, also if asked again.
+    """Read the whole file with no transaction open, and return the digests that `record` gives, also if asked again.
 
-    The file goes once it has been used or refused. After a fault of ours it stays.
+    The file is removed once it has been used or refused. After a fault of ours, such as an `Outage`, it stays.
     """
     with transaction() as db:
         if became := db.scalar(select(Upload.became).filter_by(owner=caller.owner, name=name)):
@@ -151,7 +151,7 @@ def consume(
 
 
 def expire(db: Session) -> int:
-    """Drops abandoned uploads, and the layers that teams sent and made no image of. Returns how many uploads went."""
+    """Drop abandoned uploads, and the layers that teams sent and made no image of. Return how many uploads went."""
     before = now() - limits().upload_life
     old = select(Holding.owner).where(Holding.created_at < before, Holding.owner.startswith("team:"))
     for owner in sorted(db.scalars(old.distinct())):
@@ -162,7 +162,7 @@ def expire(db: Session) -> int:
 
 
 def prune(db: Session, caller: Caller) -> None:
-    """The same for one owner, at once. The organizers' blobs stay, as they are also datasets and judges."""
+    """Do at once, for one owner, what `expire` does. Organizers' blobs stay, as they are also datasets and judges."""
     storage.lock_owner(db, caller)
     if caller.team:
         _release_loose(db, caller.owner, now())

@@ -58,6 +58,7 @@ def check_against_the_search(monkeypatch):
     with database.engine().connect() as connection:
         found = {column: searched(column, among) for column in references.text_columns(connection)}
     needed = references.needed(among)
+    assert not found.pop("orphans.blob") & needed  # the list of blobs that the last cleanup found unneeded
     assert {column: blobs - needed for column, blobs in found.items() if blobs - needed} == {}
     monkeypatch.setattr(references, "_require_declared", lambda _: None)
     for name, column in DECLARED.items():
@@ -132,6 +133,8 @@ def test_a_search_of_a_furnished_installation_finds_nothing_more(tmp_path, engin
 def test_a_search_of_version_1_finds_nothing_more(tmp_path, monkeypatch):
     with inside(Opened(tmp_path, "").env):
         migrate()
+        with transaction() as db:  # its containers printed nothing
+            db.execute(update(Run).values(log=store().save("A log")))
         assert check_against_the_search(monkeypatch) >= {"plans.body", "studies.ratings", "reports.blob", "runs.log"}
 
 

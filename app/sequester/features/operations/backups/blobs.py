@@ -27,7 +27,7 @@ def sizes(store: Store) -> dict[str, int]:
 
 
 def copy(wanted: Mapping[str, int], source: Store, target: Store) -> Copied:
-    """`wanted` gives each blob's size. One that the target has at that size is not read."""
+    """Copy the `wanted` blobs, which come with their sizes. One that the target has at that size is not read."""
 
     def send(blob: str) -> None:
         try:
@@ -58,7 +58,7 @@ def copy(wanted: Mapping[str, int], source: Store, target: Store) -> Copied:
 
 
 def set_aside_damaged(store: Store) -> list[str]:
-    """Reads every blob. A damaged one is renamed, so that the next copy replaces it."""
+    """Read every blob, and rename the damaged ones so that the next copy replaces them."""
     damaged = [blob for blob in sizes(store) if file_hash(store.path(blob)) != blob]
     for blob in damaged:
         store.path(blob).replace(store.path(blob).with_suffix(".damaged"))

@@ -38,7 +38,7 @@ class Dump:
 
 
 def write(folder: Path) -> tuple[str, dict[str, Dump]]:
-    """The schema's revision and all tables, as they were at one moment."""
+    """Write all tables as they were at one moment, and return them with the schema's revision."""
     with snapshot() as connection:
         revision = revision_of(connection) or ""
         return revision, {name: _dump(connection, table, folder / name) for name, table in _tables(connection).items()}
@@ -54,7 +54,7 @@ def require_empty(connection: Connection) -> None:
 
 
 def read(folder: Path, revision: str, dumps: Mapping[str, Dump]) -> None:
-    """Loads the tables under the schema that they had, then migrates them: all of it, or nothing."""
+    """Load the tables under the schema that they had, and then migrate them. If any step fails, nothing is loaded."""
     migrate()
     with _alone() as connection:
         require_empty(connection)
@@ -142,7 +142,7 @@ def _continue_ids(connection: Connection, table: Table, last: int) -> None:
 
 @contextmanager
 def _alone() -> Iterator[Connection]:
-    """A transaction during which nobody else writes."""
+    """Open a transaction during which nobody else writes."""
     with engine().connect() as connection:
         try:
             if engine().name == "sqlite":
@@ -159,7 +159,7 @@ def _alone() -> Iterator[Connection]:
 
 @contextmanager
 def _references_checked_last(connection: Connection, tables: Mapping[str, Table]) -> Iterator[None]:
-    """So that rows may come in any order, though they refer to later rows of their own table or of others."""
+    """Check foreign keys only at the end, so that a row may come before the rows that it refers to."""
     dangling = Refusal("Some of the backup's rows refer to rows that it lacks. Restore another snapshot.")
     if engine().name == "sqlite":
         yield

@@ -40,7 +40,7 @@ class Summary:
 
 
 def back_up(folder: Path, *, check: bool = False) -> Summary:
-    """With `check`, the blobs that earlier backups left in the folder are read again."""
+    """Add a snapshot to the folder. With `check`, the blobs that earlier backups left there are read again."""
     with reached() as connection:
         if revision_of(connection) is None:
             raise NotFound(f"There is no installation to back up in {settings().folder()}. Give its --home.")
@@ -62,7 +62,7 @@ def back_up(folder: Path, *, check: bool = False) -> Summary:
 
 
 def restore(folder: Path, snapshot: str | None = None, *, skip_damaged: bool = False) -> Summary:
-    """By default the latest snapshot. The records come last, so an interrupted restore can simply be run again."""
+    """Restore a snapshot, by default the latest. The records come last, so an interrupted restore can be run again."""
     chosen = _choose(folder, snapshot)
     manifest = _checked(chosen)
     with reached() as connection:
@@ -72,16 +72,17 @@ def restore(folder: Path, snapshot: str | None = None, *, skip_damaged: bool = F
     kept, listed = Store(folder / "blobs"), msgspec.json.decode((chosen / BLOBS).read_bytes(), type=dict[str, int])
     copied = blobs.copy(listed, kept, store())
     if (damaged := sorted(copied.missing + copied.damaged)) and not skip_damaged:
-        advice = "Nothing was restored. Mend these from another copy, or go on without them with --skip-damaged."
+        advice = "Nothing was restored. Replace these from another copy, or go on without them with --skip-damaged."
         raise Problems([advice, *(f"{kept.path(blob)} is missing or damaged." for blob in damaged)])
     records.read(chosen / "tables", manifest.revision, manifest.tables)
     return Summary(chosen.name, _rows(manifest), len(listed), copied.new, damaged)
 
 
 def _capture(unfinished: Path, kept: Store) -> tuple[Manifest, int, int]:
-    """The records come first. A blob is stored before a record names it, and spared for the grace period afterwards.
+    """Copy the records, and then the blobs.
 
-    So none is missed, unless copying takes longer than that. Then it goes round again, with less to copy.
+    A blob is stored before a record names it, and is kept for the grace period afterwards. So none is missed, unless
+    copying takes longer than that. Then this starts again, with less to copy.
     """
     (unfinished / "tables").mkdir()
     new = 0

@@ -44,7 +44,7 @@ def get_checklist(challenge: Applied, db: Db) -> list[Check]:
 
 @router.get(CHALLENGE + "/corrections")
 def list_corrections(challenge: Applied, db: Db) -> list[str]:
-    """What a revision with today's defaults would correct. `POST draft/corrections` prepares that revision."""
+    """List what a revision with today's defaults would correct. `POST draft/corrections` prepares that revision."""
     return list(corrections.offered(db, challenge))
 
 

@@ -37,7 +37,7 @@ def submissions(db: Session, caller: Caller, filters: Filters, paging: Paging) -
 
 
 def phase_counts(db: Session, phases: list[Phase]) -> list[PhaseCounts]:
-    """Of what teams have entered: neither baselines nor sample runs."""
+    """Count what teams have entered, without baselines and sample runs."""
     states = (Submission.status == Status.SCORED, Submission.status == Status.FAILED, Submission.status.not_in(FINAL))
     counted = select(Submission.phase_id, func.count(Submission.team_id.distinct()), *map(func.count().filter, states))
     entered = counted.where(Submission.team_id.is_not(None), ~Submission.sample_only).group_by(Submission.phase_id)
