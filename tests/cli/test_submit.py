@@ -25,10 +25,10 @@ def test_nothing_is_uploaded_for_a_closed_phase_or_with_no_quota(small, monkeypa
     own = f"/challenges/{small.slug}/team"
     details = {"affiliation": "A lab", "contact": "lab@example.org"}
     team.request("PUT", own, json=details | {"tracks": ["restore"]})
-    with pytest.raises(Refusal, match="has not entered detect, so nothing was sent"):
+    with pytest.raises(Refusal, match=r"has not entered the track detect\..* Nothing was sent"):
         submit(small.detect, "--sample-only")
     team.request("PUT", own, json=details | {"tracks": None})
-    for phase, advice in (small.restore, "is closed"), (small.detect, "used all your submissions"):
+    for phase, advice in (small.restore, "closed at 2020-01-01"), (small.detect, "used all your submissions"):
         with pytest.raises(Refusal, match=advice):
             submit(phase)
     assert team.storage(small.slug) == before

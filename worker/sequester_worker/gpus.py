@@ -16,8 +16,7 @@ def chosen_device(device: str) -> str:
         return "cpu"
     import torch
 
-    index = int(device.partition(":")[2] or 0)
-    if index < torch.cuda.device_count():
+    if (index := _number(device)) < torch.cuda.device_count():
         return f"cuda:{index}"
     if device == "auto":
         return "cpu"

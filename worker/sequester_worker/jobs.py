@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
-from sqlalchemy import update
 from sqlalchemy.orm import Session
 
 from sequester.datasets.pinning import materialized
@@ -26,7 +24,7 @@ from sequester.plugins.outputs import OutputFacts
 from sequester.spec import versions
 from sequester.spec.datasets import DatasetSpec
 from sequester.values import Dataset
-from sequester_worker import background, drafting, mailing
+from sequester_worker import background
 from sequester_worker.judges.load import device_for, forget, load
 from sequester_worker.work import Work
 
@@ -86,12 +84,8 @@ def _run(work: Work, submission: Submission, plan: Plan, dataset: Dataset, key: 
     facts = kind.facts(result.outputs, dataset.pictures) if blob else OutputFacts()
     run = records.new_run(key, len(dataset.pictures), blob, facts)
     run.sample, run.wrote = key != plan.run_key, result.wrote(facts)
-    run.failure, run.detail, run.seconds, run.peak_memory = (
-        result.failure,
-        result.detail,
-        result.seconds,
-        result.peak_memory,
-    )
+    run.failure, run.detail = result.failure, result.detail
+    run.seconds, run.peak_memory = result.seconds, result.peak_memory
     run.device = context.device if plan.track.gpu and submission.image_id else "cpu"
     run.libraries = records.libraries() if submission.built_in else None
     run.log = context.store.save(result.log) if result.log else None
@@ -115,13 +109,9 @@ def judge(work: Work, submission_id: int, plan_id: int) -> None:
     with transaction() as db:
         made = progress.made_run(db, submission, plan)
         lacking = progress.lacking_evidence(db, submission, made, plan)
-    store, pipeline, outputs = (
-        work.context.store,
-        pipeline_of(plan, work.context),
-        records.outputs(submission, made, plan),
-    )
+    pipeline, outputs = pipeline_of(plan, work.context), records.outputs(submission, made, plan)
     for name, key in lacking.items():
-        blob = store.save(records.answers(made, plan, name) or pipeline.judge(name, outputs))
+        blob = work.context.store.save(records.answers(made, plan, name) or pipeline.judge(name, outputs))
         device = device_for(model, work.context.device) if (model := plan.models.get(name or "")) else "cpu"
         with transaction() as db:
             jobs.renew(db, work.lease)
@@ -184,6 +174,7 @@ def prepare(work: Work, source_id: int) -> None:
     with transaction() as db:
         source = db.get_one(Source, source_id)
     try:
+        work.check_attempts()
         with materialized(sources.spec_of(source), sources.listing(source.files), work.context.store) as spec:
             if isinstance(spec, DatasetSpec):
                 facts = sources.dataset_facts(import_dataset(spec, work.context.store, work.reporter(source)))
@@ -194,24 +185,14 @@ def prepare(work: Work, source_id: int) -> None:
     except Unavailable:
         raise
     except Refusal as refusal:
-        _settle(work, source_id, status="failed", problem=str(refusal))
+        work.finish(source, status="failed", problem=str(refusal))
     else:
-        _settle(work, source_id, status="ready", facts=facts)
-
-
-def _settle(work: Work, source_id: int, **values: Any) -> None:
-    with transaction() as db:
-        jobs.finish(db, work.lease)
-        db.execute(update(Source).filter_by(id=source_id).values(**values))
+        work.finish(source, status="ready", facts=facts)
 
 
 def give_up(work: Work) -> None:
-    """Ends a job that has used all its attempts, with a reason for whoever waits for it."""
+    """Fail the submission whose job has used all its attempts."""
     arguments = work.lease.arguments
-    if "source_id" in arguments:
-        problem = "The server failed to prepare it. Its operator will find the cause in the worker's log."
-        _settle(work, arguments["source_id"], status="failed", problem=problem)
-        return
     with transaction() as db:
         phase_id = db.get_one(Submission, arguments["submission_id"]).phase_id
     with _finishing(work, phase_id) as (db, _):
@@ -228,11 +209,11 @@ JOBS: dict[str, Callable[..., None]] = {
     "standings": update_standings,
     "rescore": rescore,
     "ratings": publish_ratings,
-    "mail": mailing.send,
+    "mail": background.send_email,
     "report": background.report,
     "verify": background.verify,
-    "unpacking": drafting.unpack,
-    "checking": drafting.check,
+    "unpacking": background.unpack_draft,
+    "checking": background.check_draft,
 }
-# A board must not stay behind for good, and nobody could be told why. The others give up by themselves.
-NEVER_GIVEN_UP = ("standings", "rescore", "ratings", "mail", "report", "verify", "unpacking", "checking")
+# A board is tried for ever, as it must not stay out of date. The other jobs give their own reason when they give up.
+SUBMISSION_JOBS = ("sample", "run", "judge", "score")

@@ -44,12 +44,8 @@ class Pipeline:
 
     def run(self, entrant: Container | str, stop: Callable[[], bool] = lambda: False) -> Result:
         """Run a container, or the built-in baseline of that name."""
-        items, images, store, host = (
-            self.dataset.truth.items,
-            self.dataset.pictures,
-            self.context.store,
-            self.context.host,
-        )
+        items, images = self.dataset.truth.items, self.dataset.pictures
+        store, host = self.context.store, self.context.host
         if isinstance(entrant, str):
             start = time.monotonic()
             outputs = run_baseline(entrant, items, images, store, stop)

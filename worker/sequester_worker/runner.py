@@ -20,7 +20,7 @@ from sequester.infra.database import clock, patiently, transaction
 from sequester.infra.outages import is_full_disk, is_outage
 from sequester.infra.settings import settings
 from sequester_worker import gpus
-from sequester_worker.jobs import JOBS, NEVER_GIVEN_UP, give_up
+from sequester_worker.jobs import JOBS, SUBMISSION_JOBS, give_up
 from sequester_worker.pipeline import WorkerContext
 from sequester_worker.readiness import Readiness
 from sequester_worker.sandbox.host import LowDisk
@@ -114,7 +114,7 @@ class Runner:
             if lease.attempt > 1:
                 self.ready.sweep()
             with store().in_use():
-                if work.exhausted and lease.kind not in NEVER_GIVEN_UP:
+                if work.exhausted and lease.kind in SUBMISSION_JOBS:
                     log.error("Giving up a job", extra=about)
                     give_up(work)
                 else:

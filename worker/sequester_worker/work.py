@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import update
 
+from sequester.errors import Refusal
 from sequester.infra import jobs
 from sequester.infra.database import Record, transaction
 from sequester.infra.settings import settings
@@ -24,6 +25,16 @@ class Work:
     def exhausted(self) -> bool:
         """The attempt after the last only gives the reason, so there is one even where the work kills its worker."""
         return self.lease.counted > settings().max_attempts
+
+    def check_attempts(self) -> None:
+        if self.exhausted:
+            raise Refusal("The server failed. Its operator will find the cause in the worker's log.")
+
+    def finish(self, row: Record, **values: object) -> None:
+        """End the job, and write these values to its row in the same transaction."""
+        with transaction() as db:
+            jobs.finish(db, self.lease)
+            db.execute(update(type(row)).filter_by(id=row.id).values(**values))
 
     def reporter(self, row: Record) -> Callable[[int, int], None]:
         """Keeps the row's `done` and `total` up to date."""

@@ -94,7 +94,8 @@ def submit(
     prepare_folder(outputs)
     what = what or base or ""
     client, place, arguments = connect(), Place.of(phase), split_command(command)
-    _check_before_sending(client, phase, sample_only=sample_only)
+    if (quota := _quota(client, phase)) and (reason := quota["sample_refusal" if sample_only else "refusal"]):
+        raise Refusal(f"{reason} Nothing was sent.")
     image = predictions = None
     with step(f"Sending {', '.join(add)} on {base}" if add else f"Sending {what}") as progress:
         if not base and is_predictions(what):
@@ -118,28 +119,8 @@ def submit(
         say(f"Saved its outputs in {outputs}.")
 
 
-def _check_before_sending(client: "Client", phase: str, *, sample_only: bool) -> None:
-    """Spares a team a long upload that could not be entered. The server decides again when it has arrived."""
-    from sequester.client import Place
-    from sequester.client.teams import Teams
-
-    if (quota := _quota(client, phase)) is None:
-        return
-    place = Place.of(phase)
-    if (tracks := Teams(client, place.challenge).own()["tracks"]) is not None and place.track not in tracks:
-        raise Refusal(f"Your team has not entered {place.track}, so nothing was sent. Add it on your team's page.")
-    if (state := client.phase(phase)["state"]) != "open":
-        raise Refusal(f"{phase} is {state}, so nothing was sent. The challenge's page has its dates.")
-    if sample_only:
-        return
-    if not quota["failures_left"]:
-        raise Refusal("Too many of your runs have failed. Debug with --sample-only, and ask the organizers for more.")
-    if not quota["submissions_left"]:
-        raise Refusal(f"You have used all your submissions in {phase}, so nothing was sent.{_more(quota)}")
-
-
 def _quota(client: "Client", phase: str) -> dict[str, Any] | None:
-    """Organizers have none."""
+    """Return the team's quota, or None for an organizer."""
     from sequester.client.connection import ServerRefusal
 
     try:
@@ -148,10 +129,6 @@ def _quota(client: "Client", phase: str) -> dict[str, Any] | None:
         if refusal.status != Refusal.status:
             raise
         return None
-
-
-def _more(quota: dict[str, Any]) -> str:
-    return f" More come at {quota['resets_at']}." if quota["resets_at"] else ""
 
 
 def status(number: Annotated[int, typer.Argument(metavar="ID")], wait: Wait = False, as_json: Json = False) -> None:
@@ -218,7 +195,8 @@ def submissions(phase: PhaseName, as_json: Json = False) -> None:
     named = (each | {"team": each["team"] or "(baseline)"} for each in listed)
     print_table(keys, ([each[key] for key in keys] for each in named))
     if quota:
-        say(f"Submissions left: {quota['submissions_left']}.{_more(quota)}")
+        more = f" More come at {quota['resets_at']}." if quota["resets_at"] else ""
+        say(f"Submissions left: {quota['submissions_left']}.{more}")
 
 
 def cancel(number: Annotated[int, typer.Argument(metavar="ID")]) -> None:

@@ -82,8 +82,8 @@ def test_a_retry_is_free_passes_the_deadline_and_does_not_displace_a_later_submi
     admin, team = small.server.admin, small.team()
     failed, later = small.predict(team), small.predict(team, box=OTHER_BOX)
     fail(small, failed)
-    quota = team.quota(small.detect)
     small.apply(phase={"closes": "2020-01-01T00:00:00Z"})
+    quota = team.quota(small.detect)
     again = admin.wait(admin.post(f"/submissions/{failed['id']}/retry")["id"])
     assert (again["created_at"], again["retry_of"], values(again)["map@0.5"]) == (failed["created_at"], failed["id"], 1)
     assert team.submission(failed["id"])["status"] == "failed" and team.quota(small.detect) == quota

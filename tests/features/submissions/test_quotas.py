@@ -75,8 +75,9 @@ def test_failures_on_secret_images_have_a_cap_of_their_own(small):
     for _ in range(2):
         assert small.enter(team, small.restore, when_hidden("true"))["failure"] == "missing-output"
     assert [team.quota(small.restore)[key] for key in ("submissions_left", "failures_left")] == [5, 0]
-    with pytest.raises(Refusal, match="ask the organizers"):
+    with pytest.raises(Refusal, match="ask the organizers") as refused:
         small.send(team, small.restore, COPY)
+    assert [team.quota(small.restore)[key] for key in ("refusal", "sample_refusal")] == [str(refused.value), None]
     assert small.enter(team, small.restore, COPY, sample_only=True)["status"] == "scored"
     small.server.admin.grant(small.restore, "Team", failures=1)
     assert small.enter(team, small.restore, COPY)["status"] == "scored"

@@ -7,7 +7,6 @@ from sequester.errors import NotFound
 from sequester.features.challenges.models import Announcement, Challenge
 from sequester.features.challenges.schemas import AnnouncementView, NewAnnouncement
 from sequester.features.teams.roles import Caller
-from sequester.infra import audit
 from sequester.infra.http import Page, Paging
 
 
@@ -20,7 +19,7 @@ def post(db: Session, organizer: Caller, new: NewAnnouncement) -> Announcement:
     announcement = Announcement(challenge_id=organizer.challenge.id, title=new.title, body=new.body)
     db.add(announcement)
     db.flush()
-    _record(db, "announcement.posted", organizer, announcement)
+    organizer.record(db, "announcement.posted", title=announcement.title, body=announcement.body)
     return announcement
 
 
@@ -28,10 +27,5 @@ def withdraw(db: Session, organizer: Caller, number: int) -> None:
     announcement = db.scalar(select(Announcement).filter_by(id=number, challenge_id=organizer.challenge.id))
     if announcement is None:
         raise NotFound(f"{organizer.challenge.slug} has no announcement {number}.")
-    _record(db, "announcement.withdrawn", organizer, announcement)
+    organizer.record(db, "announcement.withdrawn", title=announcement.title, body=announcement.body)
     db.delete(announcement)
-
-
-def _record(db: Session, action: str, organizer: Caller, announcement: Announcement) -> None:
-    said = {"title": announcement.title, "body": announcement.body}
-    audit.record(db, action, actor_id=organizer.user.id, challenge_id=announcement.challenge_id, **said)

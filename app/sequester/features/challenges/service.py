@@ -1,4 +1,5 @@
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import msgspec
 from sqlalchemy import select
@@ -15,6 +16,9 @@ from sequester.infra.blobs import store
 from sequester.infra.database import insert_new, lock, now
 from sequester.infra.http import Page, Paging
 from sequester.values import StoredImage
+
+if TYPE_CHECKING:
+    from sequester.features.teams.roles import Caller
 
 
 def reserve(db: Session, slug: str, *, by: User) -> Challenge:
@@ -67,7 +71,7 @@ def phase(db: Session, challenge: Challenge, track: str, name: str) -> Phase:
     return found
 
 
-def reveal(db: Session, phase: Phase, *, by: User, anyway: bool) -> None:
+def reveal(db: Session, caller: "Caller", phase: Phase, *, anyway: bool) -> None:
     """Also closes the phase: whoever has seen its details could fit an entry to them."""
     lock(db, phase)
     if phase.state == "upcoming":
@@ -89,7 +93,7 @@ def reveal(db: Session, phase: Phase, *, by: User, anyway: bool) -> None:
             'results that are sealed. To reveal it all the same, send {"anyway": true}.'
         )
     phase.revealed_at = now()
-    audit.record(db, "phase.revealed", actor_id=by.id, challenge_id=phase.challenge_id, phase=phase.path)
+    caller.record(db, "phase.revealed", phase=phase.path)
 
 
 def _check_keeps_secret_judges(db: Session, phase: Phase) -> None:

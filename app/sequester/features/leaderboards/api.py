@@ -106,7 +106,7 @@ def get_split(_: Organizing, phase: ThePhase) -> Split:
 @router.post("/reveal")
 def reveal(caller: Organizing, phase: ThePhase, db: Db, body: Reveal | None = None) -> PhaseView:
     """Where it would hint at the sealed results of a phase with the same images, it needs `anyway`."""
-    challenges.reveal(db, phase, by=caller.user, anyway=bool(body and body.anyway))
+    challenges.reveal(db, caller, phase, anyway=bool(body and body.anyway))
     return challenges.phase_view(phase)
 
 

@@ -16,7 +16,7 @@ router = APIRouter(prefix=CHALLENGE + "/reports", tags=["reports"])
 
 @router.post("", status_code=202)
 def order_report(body: NewReport, caller: Organizing, db: Db) -> ReportView:
-    return reports.view(db, reports.order(db, caller, body))
+    return reports.view(db, reports.request(db, caller, body))
 
 
 @router.get("")

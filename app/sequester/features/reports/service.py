@@ -7,13 +7,13 @@ from sequester.features.challenges.models import Challenge
 from sequester.features.reports.models import Report
 from sequester.features.reports.schemas import NewReport, ReportView
 from sequester.features.teams.roles import Caller
-from sequester.infra import audit, background
+from sequester.infra import background
 from sequester.infra.database import lock
 
 KEPT = 20
 
 
-def order(db: Session, caller: Caller, new: NewReport) -> Report:
+def request(db: Session, caller: Caller, new: NewReport) -> Report:
     challenge = challenges.get(db, caller.challenge.slug)
     for wanted in new.images:
         if "/" not in wanted:
@@ -27,7 +27,7 @@ def order(db: Session, caller: Caller, new: NewReport) -> Report:
     db.execute(delete(Report).where(Report.id.in_([r.id for r in known[KEPT - 1 :] if r.status != "waiting"])))
     report = Report(challenge_id=challenge.id, confidential=new.confidential, images=new.images)
     background.place(db, "report", report, queue="cpu")  # on the light queue, scores would wait for its figures
-    audit.record(db, "report.ordered", actor_id=caller.user.id, challenge_id=challenge.id, **new.model_dump())
+    caller.record(db, "report.ordered", **new.model_dump())
     return report
 
 

@@ -4,7 +4,6 @@ from fastapi import APIRouter, Depends, Header
 from fastapi.responses import StreamingResponse
 from sqlalchemy import select
 
-from sequester.errors import Refusal
 from sequester.features.accounts import service as accounts
 from sequester.features.accounts.api import Credential, SignedIn
 from sequester.features.challenges import service as challenges
@@ -25,6 +24,7 @@ from sequester.features.submissions.schemas import (
     SanctionView,
     SubmissionSummary,
     SubmissionView,
+    TeamQuota,
 )
 from sequester.features.teams.roles import Anyone, Organizing, Participant
 from sequester.features.uploads.api import Reference
@@ -106,15 +106,13 @@ def retire(body: Algorithm, caller: Participant, phase: ThePhase, db: Db) -> Non
 
 
 @router.get(PHASE + "/quota")
-def get_quota(caller: Participant, phase: ThePhase, db: Db) -> Quota:
-    if caller.team_id is None:
-        raise Refusal("Organizers have no quota. Ask with a team's token.")
-    return quotas.left(db, phase, caller.team_id)
+def get_quota(caller: Participant, phase: ThePhase, db: Db) -> TeamQuota:
+    return submissions.quota(db, caller, phase)
 
 
 @router.post(PHASE + "/grants", status_code=201)
 def grant_quota(body: NewGrant, caller: Organizing, phase: ThePhase, db: Db) -> Quota:
-    return quotas.grant(db, phase, body, by=caller.user)
+    return quotas.grant(db, caller, phase, body)
 
 
 @router.delete(CHALLENGE + "/images/{reference:path}", status_code=204, tags=["uploads"])

@@ -12,7 +12,6 @@ from sequester.features.submissions.models import Run, Sanction, Status, Submiss
 from sequester.features.submissions.schemas import NewSanction, SanctionView
 from sequester.features.teams import service as teams
 from sequester.features.teams.roles import Caller
-from sequester.infra import audit
 from sequester.infra.database import lock
 from sequester.infra.http import Page, Paging
 
@@ -36,7 +35,7 @@ def retry(db: Session, caller: Caller, failed: Submission) -> Submission:
     db.flush()
     if predictions:
         records.add_run(db, again, predictions)
-    _audit(db, "submission.retried", caller, submission=failed.id, retry=again.id)
+    caller.record(db, "submission.retried", submission=failed.id, retry=again.id)
     progress.advance(db, again)
     return again
 
@@ -80,7 +79,7 @@ def impose(db: Session, caller: Caller, new: NewSanction) -> Sanction:
     db.add(sanction)
     _follow(db, phases)
     subject = "team" if new.team else "submission"
-    _audit(db, f"{subject}.{new.kind}", caller, **new.model_dump(exclude_none=True, exclude={"kind"}))
+    caller.record(db, f"{subject}.{new.kind}", **new.model_dump(exclude_none=True, exclude={"kind"}))
     return sanction
 
 
@@ -102,7 +101,7 @@ def lift(db: Session, caller: Caller, sanction_id: int) -> None:
     db.delete(sanction)
     _follow(db, phases)
     subject = "team" if shown.team else "submission"
-    _audit(db, f"{subject}.restored", caller, **shown.model_dump(include={subject}))
+    caller.record(db, f"{subject}.restored", **shown.model_dump(include={subject}))
 
 
 def _locked_phases(db: Session, challenge: Challenge, sanction: Sanction) -> list[Phase]:
@@ -126,7 +125,3 @@ def _follow(db: Session, phases: list[Phase]) -> None:
 def page(db: Session, challenge: Challenge, paging: Paging) -> Page[SanctionView]:
     found, following = paging.rows(db, select(Sanction).filter_by(challenge_id=challenge.id), Sanction.id)
     return Page(items=[SanctionView.of(each) for each in found], next=following)
-
-
-def _audit(db: Session, action: str, caller: Caller, **details: object) -> None:
-    audit.record(db, action, actor_id=caller.user.id, challenge_id=caller.challenge.id, **details)

@@ -6,12 +6,11 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from sequester.errors import Conflict, OverQuota
-from sequester.features.accounts.models import User
 from sequester.features.challenges.models import Phase
 from sequester.features.submissions.models import FINAL, Grant, Status, Submission
 from sequester.features.submissions.schemas import NewGrant, Quota
 from sequester.features.teams import service as teams
-from sequester.infra import audit
+from sequester.features.teams.roles import Caller
 from sequester.infra.database import now
 
 MAX_UNFINISHED = 50  # sample runs are free, but not without end
@@ -40,8 +39,8 @@ def left(db: Session, phase: Phase, team_id: int) -> Quota:
     )
 
 
-def check(db: Session, phase: Phase, team_id: int, name: str, *, sample_only: bool) -> None:
-    """Call it with the phase locked."""
+def check(db: Session, phase: Phase, team_id: int, name: str | None, *, sample_only: bool) -> None:
+    """Refuse a submission that is over the team's quota. The answer holds only while the phase is locked."""
     unfinished = select(func.count(Submission.id)).filter_by(phase_id=phase.id, team_id=team_id)
     if (db.scalar(unfinished.where(Submission.status.not_in(FINAL))) or 0) >= MAX_UNFINISHED:
         raise OverQuota(f"{MAX_UNFINISHED} of your submissions are still in the queue. Wait for one, or cancel one.")
@@ -56,15 +55,15 @@ def check(db: Session, phase: Phase, team_id: int, name: str, *, sample_only: bo
     if not quota.submissions_left:
         more = f"More come at {quota.resets_at:%Y-%m-%d %H:%M} UTC." if quota.resets_at else "No more will come."
         raise OverQuota(f"You have used all your submissions in {phase.path}. {more}")
-    if not quota.has_room_for(name):
+    if name and not quota.has_room_for(name):
         raise Conflict(
             f"A team may have {quota.max_algorithms} algorithms. Yours are {', '.join(map(repr, quota.algorithms))}. "
             f"Submit under one of those names, or free one with `sequester retire {phase.path} NAME`."
         )
 
 
-def grant(db: Session, phase: Phase, new: NewGrant, *, by: User) -> Quota:
+def grant(db: Session, caller: Caller, phase: Phase, new: NewGrant) -> Quota:
     team = teams.named(db, phase.challenge, new.team)
     db.add(Grant(phase_id=phase.id, team_id=team.id, submissions=new.submissions, failures=new.failures))
-    audit.record(db, "quota.granted", actor_id=by.id, challenge_id=phase.challenge_id, phase=phase.path, **dict(new))
+    caller.record(db, "quota.granted", phase=phase.path, **dict(new))
     return left(db, phase, team.id)

@@ -169,6 +169,11 @@ class Quota(BaseModel):
         return algorithm in self.algorithms or len(self.algorithms) < self.max_algorithms
 
 
+class TeamQuota(Quota):
+    refusal: str | None  # why the team cannot submit now
+    sample_refusal: str | None  # why it cannot start a sample run either
+
+
 class NewGrant(Body):
     team: Title
     submissions: Annotated[int, Field(ge=0, le=10_000)] = 0

@@ -10,13 +10,13 @@ from sequester.features.challenges.sources import service as sources
 from sequester.features.submissions import progress, quotas, records
 from sequester.features.submissions.entries import free_of, unscored
 from sequester.features.submissions.models import FINAL, Run, Sanction, Status, Submission
-from sequester.features.submissions.schemas import NewSubmission, SanctionView
+from sequester.features.submissions.schemas import NewSubmission, SanctionView, TeamQuota
 from sequester.features.teams.models import Team
 from sequester.features.teams.roles import Caller
 from sequester.features.uploads import service as registry
 from sequester.features.uploads import uploads
 from sequester.features.uploads.models import ContainerImage
-from sequester.infra import audit, workers
+from sequester.infra import workers
 from sequester.infra.blobs import store
 from sequester.infra.database import lock
 from sequester.plugins.outputs import Expected
@@ -27,8 +27,8 @@ def submit(db: Session, caller: Caller, phase: Phase, new: NewSubmission, key: s
     if earlier := _sent_before(db, caller, phase, key):
         return earlier
     _check_sender(caller, phase, new)
-    if caller.team and not new.sample_only:
-        _check_qualified(db, caller.team, phase)
+    if caller.team:
+        _check_team(db, caller.team, phase, sample_only=new.sample_only)
     image = _runnable_image(db, caller, phase, new.image) if new.image else None
     plan_id = phase.current_id
     run = _read_predictions(db, caller, phase, new.predictions) if new.predictions else None
@@ -44,8 +44,7 @@ def submit(db: Session, caller: Caller, phase: Phase, new: NewSubmission, key: s
     if caller.team_id:
         if phase.revealed_at:
             _check_open(phase)
-        if banned := db.scalar(select(Sanction).filter_by(team_id=caller.team_id, kind="disqualified")):
-            raise Forbidden(SanctionView.of(banned).notice)
+        _check_not_disqualified(db, caller.team_id)
         quotas.check(db, phase, caller.team_id, new.name, sample_only=new.sample_only)
     submission = Submission(
         phase=phase,
@@ -65,9 +64,27 @@ def submit(db: Session, caller: Caller, phase: Phase, new: NewSubmission, key: s
     if run and new.predictions:
         records.add_run(db, submission, run)
         uploads.discard(db, uploads.get(db, caller.owner, new.predictions))
-    _audit(db, "submission.created", caller, submission=submission.id, phase=phase.path, name=new.name)
+    caller.record(db, "submission.created", submission=submission.id, phase=phase.path, name=new.name)
     progress.advance(db, submission)
     return submission
+
+
+def quota(db: Session, caller: Caller, phase: Phase) -> TeamQuota:
+    """Return the team's quota, and why `submit` would refuse it now. A client reads this before a long upload."""
+    if (team := caller.team) is None:
+        raise Refusal("Organizers have no quota. Ask with a team's token.")
+
+    def why_refused(sample_only: bool) -> str | None:
+        try:
+            _check_team(db, team, phase, sample_only=sample_only)
+            _check_not_disqualified(db, team.id)
+            quotas.check(db, phase, team.id, None, sample_only=sample_only)
+        except Refusal as refusal:
+            return str(refusal)
+        return None
+
+    left = quotas.left(db, phase, team.id)
+    return TeamQuota(**dict(left), refusal=why_refused(sample_only=False), sample_refusal=why_refused(sample_only=True))
 
 
 def _sent_before(db: Session, caller: Caller, phase: Phase, key: str | None) -> Submission | None:
@@ -76,24 +93,29 @@ def _sent_before(db: Session, caller: Caller, phase: Phase, key: str | None) -> 
 
 
 def _check_sender(caller: Caller, phase: Phase, new: NewSubmission) -> None:
-    if caller.team and new.baseline:
-        raise Forbidden("Only organizers add baselines.")
     if caller.team:
-        _check_open(phase)
+        if new.baseline:
+            raise Forbidden("Only organizers add baselines.")
     elif not (new.baseline or new.sample_only):
         raise Refusal("This is an organizer's token. Use a team's, or pass --baseline to add an unranked row.")
     elif new.name in phase.plan.track.all_baselines or new.name.rpartition("+")[2] in phase.plan.judges:
         raise Conflict(f"{new.name!r} would be taken for a built-in baseline. Choose another name.")
 
 
-def _check_qualified(db: Session, team: Team, phase: Phase) -> None:
+def _check_team(db: Session, team: Team, phase: Phase, *, sample_only: bool) -> None:
+    _check_open(phase)
     if team.tracks is not None and phase.track not in team.tracks:
         raise Forbidden(f"{team.name} has not entered the track {phase.track}. Add it to the team's registration.")
-    if name := phase.spec.requires:
+    if not sample_only and (name := phase.spec.requires):
         earlier = challenges.phase(db, phase.challenge, phase.track, name)
         passed = select(Submission.id).filter_by(phase_id=earlier.id, team_id=team.id, sample_only=False)
         if not db.scalar(passed.where(Submission.status == Status.SCORED, free_of("disqualified")).limit(1)):
             raise Forbidden(f"{phase.path} is for teams that have a scored submission in {earlier.path}.")
+
+
+def _check_not_disqualified(db: Session, team_id: int) -> None:
+    if sanction := db.scalar(select(Sanction).filter_by(team_id=team_id, kind="disqualified")):
+        raise Forbidden(SanctionView.of(sanction).notice)
 
 
 def _check_open(phase: Phase) -> None:
@@ -170,7 +192,7 @@ def cancel(db: Session, caller: Caller, submission: Submission, reason: str | No
     progress.fail(db, submission, Failure.CANCELLED)
     if caller.organizes:
         submission.charge, submission.cancelled_because = None, reason
-    _audit(db, "submission.cancelled", caller, submission=submission.id, reason=submission.cancelled_because)
+    caller.record(db, "submission.cancelled", submission=submission.id, reason=submission.cancelled_because)
 
 
 def _has_score(db: Session, submission: Submission) -> bool:
@@ -192,8 +214,4 @@ def retire(db: Session, caller: Caller, phase: Phase, name: str) -> None:
         if submission.status not in FINAL and not _has_score(db, submission):
             progress.fail(db, submission, Failure.CANCELLED)
     progress.board_changed(db, phase)
-    _audit(db, "algorithm.retired", caller, phase=phase.path, team=caller.team_id, name=name)
-
-
-def _audit(db: Session, action: str, caller: Caller, **details: object) -> None:
-    audit.record(db, action, actor_id=caller.user.id, challenge_id=caller.challenge.id, **details)
+    caller.record(db, "algorithm.retired", phase=phase.path, team=caller.team_id, name=name)

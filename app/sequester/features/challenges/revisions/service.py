@@ -25,7 +25,6 @@ from sequester.features.leaderboards.models import Board
 from sequester.features.submissions import service as submissions
 from sequester.features.submissions.models import Score, Submission
 from sequester.features.teams.roles import Caller
-from sequester.infra import audit
 from sequester.infra.database import lock
 from sequester.spec import changes
 from sequester.spec.challenge import ChallengeSpec
@@ -80,7 +79,7 @@ def propose(db: Session, caller: Caller, new: NewRevision) -> Revision:
     )
     db.add(revision)
     db.flush()
-    _audit(db, "revision.proposed", caller, revision)
+    caller.record(db, "revision.proposed", revision=revision.id, changes=revision.changes)
     return revision
 
 
@@ -144,7 +143,7 @@ def drop_proposal(db: Session, challenge: Challenge) -> None:
 def drop(db: Session, caller: Caller, revision: Revision) -> None:
     _lock_proposed(db, caller, revision)
     drop_proposal(db, caller.challenge)
-    _audit(db, "revision.dropped", caller, revision)
+    caller.record(db, "revision.dropped", revision=revision.id, changes=revision.changes)
 
 
 def apply(db: Session, caller: Caller, revision: Revision) -> None:
@@ -170,7 +169,7 @@ def apply(db: Session, caller: Caller, revision: Revision) -> None:
         commitments.commit_to(db, phase, _statement(spec, phase, ready))
         submissions.add_baselines(db, phase)
     challenge.definition, challenge.sources, revision.status = revision.definition, revision.sources, "applied"
-    _audit(db, "revision.applied", caller, revision)
+    caller.record(db, "revision.applied", revision=revision.id, changes=revision.changes)
 
 
 def _statement(spec: ChallengeSpec, phase: Phase, ready: Sources) -> str:
@@ -213,7 +212,7 @@ def move_window(db: Session, caller: Caller, phase: Phase, window: Window) -> No
     )
     db.add(revision)
     commitments.commit_to(db, phase, _statement(spec, phase, ready))
-    _audit(db, "revision.applied", caller, revision)
+    caller.record(db, "revision.applied", revision=revision.id, changes=revision.changes)
 
 
 def _move_to(db: Session, phase: Phase, plan: Plan) -> None:
@@ -245,8 +244,3 @@ def get(db: Session, challenge: Challenge, revision_id: int) -> Revision:
     if revision is None or revision.challenge_id != challenge.id:
         raise NotFound(f"{challenge.slug} has no revision {revision_id}.")
     return revision
-
-
-def _audit(db: Session, action: str, caller: Caller, revision: Revision) -> None:
-    details = {"revision": revision.id, "changes": revision.changes}
-    audit.record(db, action, actor_id=caller.user.id, challenge_id=revision.challenge_id, **details)

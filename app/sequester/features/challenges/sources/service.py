@@ -14,7 +14,7 @@ from sequester.features.challenges.sources.models import Source
 from sequester.features.challenges.sources.schemas import NewDataset, NewJudge, SourceView
 from sequester.features.teams.roles import Caller
 from sequester.features.uploads import service as registry
-from sequester.infra import audit, jobs, workers
+from sequester.infra import jobs, workers
 from sequester.infra.blobs import store
 from sequester.infra.database import lock
 from sequester.spec.datasets import DatasetSpec, parse_dataset
@@ -46,7 +46,7 @@ def add(db: Session, caller: Caller, new: NewDataset | NewJudge) -> Source:
         )
         db.add(source)
         db.flush()
-        audit.record(db, "source.added", actor_id=caller.user.id, challenge_id=source.challenge_id, source=source.id)
+        caller.record(db, "source.added", source=source.id)
     if source.status != "ready":
         source.status, source.problem = "preparing", None
         jobs.add(db, "prepare", {"source_id": source.id}, subject=f"source:{source.id}", priority=1)

@@ -13,7 +13,7 @@ router = APIRouter(prefix="/submissions/{submission}/verifications", tags=["veri
 
 @router.post("", status_code=202)
 def order_verification(submission: Id, body: NewVerification, user: SignedIn, db: Db) -> VerificationView:
-    return verifications.view(db, verifications.order(db, user, submission, rerun=body.rerun))
+    return verifications.view(db, verifications.request(db, user, submission, rerun=body.rerun))
 
 
 @router.get("/{verification}")

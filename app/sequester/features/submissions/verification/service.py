@@ -2,17 +2,17 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from sequester.errors import Conflict, NotFound
-from sequester.features.accounts import service as accounts
 from sequester.features.accounts.models import User
 from sequester.features.submissions import progress, visibility
 from sequester.features.submissions.models import Score, Submission
 from sequester.features.submissions.verification.models import Verification
 from sequester.features.submissions.verification.schemas import VerificationView
-from sequester.infra import audit, background
+from sequester.infra import background
 
 
-def order(db: Session, user: User, submission_id: int, *, rerun: bool) -> Verification:
-    submission = _as_organizer(db, user, submission_id)
+def request(db: Session, user: User, submission_id: int, *, rerun: bool) -> Verification:
+    caller, submission = visibility.find(db, user, submission_id)
+    caller.as_organizer()
     score_to_check(db, submission, rerun=rerun)
     same = select(Verification).filter_by(submission_id=submission.id, rerun=rerun, status="waiting")
     if under_way := db.scalar(same.limit(1)):
@@ -24,8 +24,7 @@ def order(db: Session, user: User, submission_id: int, *, rerun: bool) -> Verifi
     size = (track.memory, track.cpus) if container else None
     # It can take as long as a run, so the teams' own runs go first.
     background.place(db, "verify", verification, queue=queue, priority=3, container=size)
-    details = {"submission": submission.id, "rerun": rerun}
-    audit.record(db, "verification.ordered", actor_id=user.id, challenge_id=submission.phase.challenge_id, **details)
+    caller.record(db, "verification.ordered", submission=submission.id, rerun=rerun)
     return verification
 
 
@@ -45,17 +44,12 @@ def score_to_check(db: Session, submission: Submission, *, rerun: bool) -> Score
 
 
 def get(db: Session, user: User | None, submission_id: int, verification_id: int) -> Verification:
-    submission = _as_organizer(db, accounts.require(user), submission_id)
+    caller, submission = visibility.find(db, user, submission_id)
+    caller.as_organizer()
     verification = db.get(Verification, verification_id)
     if verification is None or verification.submission_id != submission.id:
         raise NotFound(f"Submission {submission.id} has no verification {verification_id}.")
     return verification
-
-
-def _as_organizer(db: Session, user: User, submission_id: int) -> Submission:
-    caller, submission = visibility.find(db, user, submission_id)
-    caller.as_organizer()
-    return submission
 
 
 def view(db: Session, verification: Verification) -> VerificationView:
