@@ -24,7 +24,7 @@ def chosen_device(device: str) -> str:
 
 
 def identity(device: str) -> str | None:
-    """Its UUID. Its number may differ from the engine's: CUDA puts the fastest first, and counts only what it sees."""
+    """Return the GPU's UUID. Its number may differ from the engine's, as CUDA sorts and hides devices."""
     if device == "cpu":
         return None
     visible = [name.strip() for name in os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")]
@@ -34,7 +34,7 @@ def identity(device: str) -> str | None:
 
 
 def describe(device: str) -> str | None:
-    """What a team builds against. The CUDA version is the newest that the driver runs."""
+    """Describe the GPU that teams build for. The CUDA version is the newest that the driver runs."""
     if device == "cpu":
         return None
     gpu, version = _properties(device), ctypes.c_int()

@@ -31,7 +31,7 @@ from sequester_worker.work import Work
 
 @contextmanager
 def _finishing(work: Work, phase_id: int) -> Iterator[tuple[Session, Phase]]:
-    """The transaction that ends the job. The phase is always locked before the job, so none can deadlock."""
+    """Open the transaction that ends the job. The phase is always locked before the job, to avoid deadlocks."""
     with transaction() as db:
         lock(db, phase := db.get_one(Phase, phase_id))
         jobs.finish(db, work.lease)
@@ -170,7 +170,7 @@ def publish_ratings(work: Work, phase_id: int) -> None:
 
 
 def prepare(work: Work, source_id: int) -> None:
-    """Imports a dataset, or loads a judge once to see that it works."""
+    """Import a dataset, or load a judge once to see that it works."""
     with transaction() as db:
         source = db.get_one(Source, source_id)
     try:

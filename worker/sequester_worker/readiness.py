@@ -75,7 +75,7 @@ class Readiness(ExitStack):
         self._next_tidy = time.monotonic() + min(TIDY_SECONDS, settings().clean_seconds)
 
     def sweep(self) -> None:
-        """What the engine does not let us remove now goes when it is back."""
+        """Remove what earlier runs left. If the engine is away, that waits until it is back."""
         if self.host:
             with suppress(*ENGINE_FAULTS):
                 sweep(self.host)
@@ -97,7 +97,7 @@ class Readiness(ExitStack):
             self.host, self.no_engine, self._proved, self._pause = host, None, True, 0
 
     def _find(self) -> Host:
-        """An engine that went away is waited for. Only our own is started again."""
+        """Find the engine. If it has stopped, only our own is started again, and any other is waited for."""
         if self._found and not ping_error(self._found.engine):
             return self._found
         folder = settings().folder("engine")

@@ -34,7 +34,7 @@ def beat_seconds() -> float:
 
 
 class WatchedCache(SharedCache):
-    """A model saves its evidence every few batches, and that is when it learns that its job is gone."""
+    """A cache that stops a judge whose job is lost. A judge saves its evidence every few batches."""
 
     def __init__(self, lost: threading.Event) -> None:
         self.lost = lost
@@ -51,17 +51,17 @@ class Runner:
         self.queues, self.ready, self.hardware = list(queues), ready, gpus.describe(ready.device)
         self.held: tuple[jobs.Lease, threading.Event] | None = None
         self.woken, self.idle = threading.Event(), threading.Event()
-        self.in_touch_since = self.last_beat = time.monotonic()
+        self.connected_since = self.last_beat = time.monotonic()
         self.beating = threading.Lock()
 
     def wake(self) -> None:
-        """Returns when there is nothing more to do, which leaves further messages to other workers."""
+        """Wake the worker, and wait until it is idle. Meanwhile, further messages go to other workers."""
         self.idle.clear()
         self.woken.set()
         self.idle.wait()
 
     def run(self) -> NoReturn:
-        """It also looks unasked, so the queue moves while the broker or the API is away."""
+        """Take jobs when woken, and also at intervals, so that the queue moves while the broker or API is down."""
         unsure = False
         while True:
             self.woken.clear()
@@ -87,7 +87,7 @@ class Runner:
             return False
         with transaction() as db:
             db.connection()  # which may wait for the database, so it comes before the look at the time
-            lease = jobs.claim(db, self.name, self.queues, offer=self.ready.offer, take_over=self._steady())
+            lease = jobs.claim(db, self.name, self.queues, offer=self.ready.offer, take_over=self._may_take_over())
         if lease is None:
             return False
         self.held = lease, (lost := threading.Event())
@@ -101,10 +101,10 @@ class Runner:
             self.held = None
         return True
 
-    def _steady(self) -> bool:
-        """While the database is away every lease runs out. Their holders get time to renew them first."""
+    def _may_take_over(self) -> bool:
+        """Tell whether to take over expired leases. After a database outage, their holders may renew them first."""
         recent = time.monotonic() - self.last_beat < settings().lease_seconds / 2
-        return recent and self.last_beat - self.in_touch_since > settings().lease_seconds / 2
+        return recent and self.last_beat - self.connected_since > settings().lease_seconds / 2
 
     def _attempt(self, work: Work) -> None:
         lease, started = work.lease, time.monotonic()
@@ -134,7 +134,7 @@ class Runner:
                     log.exception("A job failed", extra=about)
 
     def beat(self) -> None:
-        """Shows that this worker is up, and keeps its job."""
+        """Record that this worker is up, and renew the lease of its job."""
         with self.beating:
             held, ready = self.held, self.ready
             state = {"device": ready.device, "hardware": self.hardware, **(ready.offer or jobs.Size())._asdict()}
@@ -147,11 +147,11 @@ class Runner:
                     except jobs.LeaseLost:
                         held[1].set()
             if time.monotonic() - self.last_beat > settings().lease_seconds / 2:
-                self.in_touch_since = time.monotonic()
+                self.connected_since = time.monotonic()
             self.last_beat = time.monotonic()
 
     def leave(self) -> None:
-        """Hands its job back, so that a restart costs no attempt and no wait."""
+        """Give the job back, so that a restart costs no attempt and no wait."""
         with transaction() as db:
             workers.leave(db, self.name)
             jobs.release(db, self.name)
@@ -182,7 +182,7 @@ def _beating(runner: Runner) -> Iterator[None]:
 
 
 def work(queues: Sequence[str], device: str) -> NoReturn:
-    """Until a signal handler raises."""
+    """Claim and run jobs from these queues until the process is told to stop."""
     with Readiness(device, containers=set(queues) != {"light"}) as ready, _beating(runner := Runner(queues, ready)):
         upgrades.upgrade_all()
         broker.listen(queues, runner.name, runner.wake)

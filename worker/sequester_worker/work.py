@@ -1,4 +1,4 @@
-"""What a task is given: its lease, and the worker's bench."""
+"""What a job is given: its lease, and the worker's context."""
 
 import time
 from collections.abc import Callable
@@ -23,7 +23,7 @@ class Work:
 
     @property
     def exhausted(self) -> bool:
-        """The attempt after the last only gives the reason, so there is one even where the work kills its worker."""
+        """Tell whether all attempts are used. One more then records why, even if the work kills its worker."""
         return self.lease.counted > settings().max_attempts
 
     def check_attempts(self) -> None:
@@ -37,7 +37,7 @@ class Work:
             db.execute(update(type(row)).filter_by(id=row.id).values(**values))
 
     def reporter(self, row: Record) -> Callable[[int, int], None]:
-        """Keeps the row's `done` and `total` up to date."""
+        """Return a function that keeps the row's `done` and `total` up to date."""
         last = 0.0
 
         def report(done: int, total: int) -> None:

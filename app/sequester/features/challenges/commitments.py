@@ -10,7 +10,10 @@ from sequester.infra.database import now
 
 
 def commit_to(db: Session, phase: Phase, statement: str) -> None:
-    """Call it with the phase locked. The first is dated for the opening, so that the clock alone publishes it."""
+    """Record the statement if it has changed. Call it with the phase locked.
+
+    The first one is dated at the phase's opening, so no job is needed to publish it.
+    """
     moment, opens = now(), phase.spec.opens
     own = Commitment.phase_id == phase.id
     db.execute(delete(Commitment).where(own, Commitment.published_at > moment))
@@ -21,7 +24,7 @@ def commit_to(db: Session, phase: Phase, statement: str) -> None:
 
 
 def published(db: Session, phase: Phase) -> list[CommitmentView]:
-    """Oldest first."""
+    """Return the published commitments, oldest first."""
     query = select(Commitment).where(Commitment.phase_id == phase.id, Commitment.published_at <= now())
     found = db.scalars(query.order_by(Commitment.id)).all()
     return [

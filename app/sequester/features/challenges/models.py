@@ -18,7 +18,7 @@ class Challenge(Record):
     slug: Mapped[str] = mapped_column(unique=True)
     definition: Mapped[dict[str, Any] | None]  # none until the first `apply` is through
     sources: Mapped[dict[str, Any]] = mapped_column(default=dict)  # "datasets.NAME" or "judges.NAME" -> source id
-    secret: Mapped[str] = mapped_column(default=secrets.token_hex)  # draws the names of released images
+    secret: Mapped[str] = mapped_column(default=secrets.token_hex)  # the seed of the random names of released images
 
     @property
     def spec(self) -> ChallengeSpec:
@@ -39,7 +39,7 @@ def _parse_plan(body: str) -> Plan:
 
 
 class StoredPlan(Record):
-    """Never changed: a phase moves on to a new one."""
+    """A plan as JSON. It never changes: a phase moves on to a new one."""
 
     __tablename__ = "plans"
 
@@ -55,7 +55,7 @@ class StoredPlan(Record):
 
 
 class Phase(Record):
-    """Its row is the lock for everything that touches its submissions, quotas and board."""
+    """A phase of a track. Its row is the lock for everything that touches its submissions, quotas and board."""
 
     __tablename__ = "phases"
     __table_args__ = (UniqueConstraint("challenge_id", "track", "name"),)
@@ -117,7 +117,7 @@ class Announcement(Record):
 
 
 class Commitment(Record):
-    """Never changed or removed once it is published."""
+    """The statement of a phase's test set, judges and rules. Once published, it is never changed or removed."""
 
     __tablename__ = "commitments"
 

@@ -49,7 +49,7 @@ class Plan(BaseModel, frozen=True):
 
     @property
     def outdated(self) -> list[str]:
-        """The methods that have been corrected since it was made."""
+        """Return the methods that have been corrected since the plan was made."""
         return versions.newer(versions.of_track(self.track), than=self.versions)
 
     def changed(self, **fields: Any) -> "Plan":
@@ -66,7 +66,7 @@ class Plan(BaseModel, frozen=True):
 
     @cached_property
     def public(self) -> "Plan":
-        """All that teams may know of it before the reveal. It has scores and a board of its own."""
+        """Return the plan as teams may know it before the reveal. It has its own scores and board."""
         return self.changed(
             track=self.track.public,
             judges={name: judge for name, judge in self.judges.items() if name not in self.track.secret_judges},
@@ -78,16 +78,16 @@ class Plan(BaseModel, frozen=True):
         return [self, self.public] if self.withholds else [self]
 
     def scored_items(self, truth: Truth) -> set[int] | None:
-        """None stands for all."""
+        """Return the items of the plan's part, or None if all items are scored."""
         return split(truth, self.split.private_share, self.split.seed)[self.split.part] if self.split else None
 
     @cached_property
     def run_key(self) -> str:
-        """Outputs depend on the images alone, so neither a new judge nor a fixed label runs a container again."""
+        """Return the key of a run. It ignores judges and labels, so a change to them runs no container again."""
         return fingerprint(self.dataset.images, self.track.outputs, self.track.sequences)
 
     def sample_key(self, *submitted: object) -> str:
-        """Names the sample run of an image and command, so that a pass is remembered."""
+        """Return the key of the sample run of an image and command, so that a pass is remembered."""
         contract = self.track.model_dump(include={"outputs", "sequences", "max_scale", "gpu"})
         return fingerprint(self.sample and self.sample.images, self.classes, contract, submitted)
 
@@ -113,7 +113,7 @@ class Plan(BaseModel, frozen=True):
 
     @cached_property
     def score_key(self) -> str:
-        """A board shows the scores of one key only, so it never mixes versions."""
+        """Return the key of a score. A board shows the scores of one key only, so it never mixes versions."""
         judges = {name: (judge.key, judge.spec.aliases) for name, judge in self.judges.items()}
         track, split = self.track, self.split and self.split.model_dump(include={"private_share", "seed", "part"})
         scoring = track.all_metrics, track.min_crop, track.rule, track.secret_judges, split
@@ -123,6 +123,6 @@ class Plan(BaseModel, frozen=True):
 
     @property
     def board_key(self) -> str:
-        """Changes with whatever can change a board's rows."""
+        """Return a hash of everything that can change a board's rows."""
         ranking = {"metrics", "judges", "baseline_judges", "decimals", "must_beat_baseline", "points_per"}
         return fingerprint(self.score_key, self.track.model_dump(include=ranking))

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def reserve(db: Session, slug: str, *, by: User) -> Challenge:
-    """The user's challenge of that name. A new one is empty and unlisted until its first revision."""
+    """Return the user's challenge of that name, or create it. It is empty and unlisted until its first revision."""
     challenge = db.scalar(select(Challenge).where(Challenge.slug == slug))
     if challenge and not is_organizer(db, challenge, by):
         raise Forbidden(f"The challenge {slug!r} belongs to other organizers. Choose another slug.")
@@ -66,13 +66,13 @@ def phases(db: Session, challenge: Challenge) -> list[Phase]:
 def phase(db: Session, challenge: Challenge, track: str, name: str) -> Phase:
     found = db.scalar(select(Phase).filter_by(challenge_id=challenge.id, track=track, name=name, removed=False))
     if found is None:
-        get(db, challenge.slug).spec.find(track, name)  # words the refusal
+        get(db, challenge.slug).spec.find(track, name)  # raises, with a better message
         raise NotFound(f"There is no phase {track}/{name}.")
     return found
 
 
 def reveal(db: Session, caller: "Caller", phase: Phase, *, anyway: bool) -> None:
-    """Also closes the phase: whoever has seen its details could fit an entry to them."""
+    """Publish the phase's results. This also closes it, as a team could fit an entry to the details."""
     lock(db, phase)
     if phase.state == "upcoming":
         raise Conflict(f"{phase.path} has not opened yet, so there is nothing to reveal.")
@@ -106,7 +106,7 @@ def _check_keeps_secret_judges(db: Session, phase: Phase) -> None:
 
 
 def sealed_alike(db: Session, phase: Phase) -> list[Phase]:
-    """The phases whose sealed or private results a reveal of this one would hint at, as they share images."""
+    """Return the phases with sealed or private results that share images with this one."""
     others = [other for other in phases(db, phase.challenge) if other.id != phase.id and not other.revealed_at]
     sealed = [other for other in others if other.sealed or other.plan.split]
     return [other for other in sealed if share_images(other.plan, phase.plan)]
@@ -118,17 +118,17 @@ def share_images(one: Plan, other: Plan) -> bool:
 
 @lru_cache(maxsize=1024)
 def _share_images(*contents: str) -> bool:
-    return bool(shared_images(*(store().load(content, _Pictures).pictures for content in contents)))
+    return bool(shared_images(*(store().load(content, _StoredImages).pictures for content in contents)))
 
 
-class _Pictures(msgspec.Struct):
+class _StoredImages(msgspec.Struct):
     """A small part of a `Dataset`, so that the rest is never unpacked."""
 
     pictures: list[StoredImage]
 
 
 def organized_by(db: Session, user: User, paging: Paging) -> Page[ChallengeSummary]:
-    """Those that are still empty too."""
+    """List the user's challenges, including those that are still empty."""
     found, following = paging.rows(db, select(Challenge).join(Organizer).filter_by(user_id=user.id), Challenge.id)
     titles = [(each.slug, each.definition["title"] if each.definition else each.slug) for each in found]
     return Page(items=[ChallengeSummary(slug=slug, title=title) for slug, title in titles], next=following)

@@ -44,7 +44,7 @@ class Shared(Generic[T]):
 
     def __init__(self, work: Callable[[], T]) -> None:
         self._work = work
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self._next: asyncio.Task[T] | None = None
 
     async def __call__(self) -> T:
@@ -52,7 +52,7 @@ class Shared(Generic[T]):
         return await asyncio.shield(self._next)
 
     async def _run(self) -> T:
-        async with self._turn:
+        async with self._lock:
             self._next = None
             return await asyncio.to_thread(self._work)
 

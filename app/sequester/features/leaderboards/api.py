@@ -50,7 +50,7 @@ async def get_leaderboard(
     outside_data: Side = None,
     public: Public = False,
 ) -> Response:
-    """Send its ETag back as If-None-Match, and the answer is 304 until the board changes."""
+    """Return the board. Send its ETag back as If-None-Match, and the answer is 304 until the board changes."""
 
     def read(db: Session) -> leaderboards.Ready:
         caller = identify(db, challenge, token)
@@ -91,13 +91,13 @@ def get_leaderboard_details(
     find: Annotated[str, Query(max_length=300, description="Part of a team's or an algorithm's name")] = "",
     page: Annotated[int, Query(ge=1)] = 1,
 ) -> LeaderboardDetails:
-    """Each class's values and the unchanged share. They wait for the reveal unless the truth is released."""
+    """Return per-class values and the unchanged share. They wait for the reveal unless the truth is released."""
     return details(db, caller, phase, find=find, page=page, size=100)
 
 
 @router.get("/split")
 def get_split(_: Organizing, phase: ThePhase) -> Split:
-    """What draws the private part, so that `sequester try` can draw the same one. Keep the seed secret."""
+    """Return the private share and its seed, so that `sequester try` can split alike. Keep the seed secret."""
     if phase.plan.split is None:
         raise NotFound(f"{phase.path} has no private part.")
     return phase.plan.split
@@ -105,12 +105,12 @@ def get_split(_: Organizing, phase: ThePhase) -> Split:
 
 @router.post("/reveal")
 def reveal(caller: Organizing, phase: ThePhase, db: Db, body: Reveal | None = None) -> PhaseView:
-    """Where it would hint at the sealed results of a phase with the same images, it needs `anyway`."""
+    """Reveal the phase. If that would hint at the sealed results of a phase with the same images, send `anyway`."""
     challenges.reveal(db, caller, phase, anyway=bool(body and body.anyway))
     return challenges.phase_view(phase)
 
 
 @router.get("/commitments")
 def list_commitments(phase: ThePhase, db: Db) -> list[CommitmentView]:
-    """The salted hash of the test set, judges and rules as the phase opened, and after each change to them."""
+    """List the salted hashes of the test set, judges and rules, from the opening and from each later change."""
     return commitments.published(db, phase)

@@ -14,12 +14,12 @@ class Summary:
     values: Floats  # one for each row, NaN where it has none
     ranks: bool = False
     has_intervals: bool = False
-    lowest_gain: float = 0  # these two take in zero and the intervals
+    lowest_gain: float = 0  # these two include zero and the intervals
     highest_gain: float = 0
 
 
 def summaries(board: Leaderboard) -> dict[Column, Summary]:
-    """Columns that rank come first."""
+    """Summarize each column. Columns that rank come first."""
     found: dict[Column, Summary] = {}
     for at, row in enumerate(board.rows):
         for column, cell in cells_of(board, row).items():

@@ -14,7 +14,7 @@ from sequester.infra.blobs import store
 
 
 def details(db: Session, caller: Caller, phase: Phase, *, find: str, page: int, size: int) -> LeaderboardDetails:
-    """Baselines come first, then the entries that match `find`, in the order of the board."""
+    """Return one page of rows: first the baselines, then the entries that match `find`, in the board's order."""
     visibility.require_details(caller, phase)
     rows = leaderboards.ready(db, caller, phase).rows
     baselines = [at for at, heading in enumerate(rows.headings) if heading.team is None]

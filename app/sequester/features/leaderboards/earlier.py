@@ -1,4 +1,4 @@
-"""Rows that were computed under an earlier plan or by earlier methods, and still stand."""
+"""Rows that were computed under an earlier plan or by earlier methods, and are still shown."""
 
 from dataclasses import replace
 
@@ -17,7 +17,7 @@ from sequester.stats.standings import Entry
 
 
 def carry_over(db: Session, phase: Phase, plan_id: int) -> None:
-    """Let the boards of the phase's last plan stand until those of its new one are whole."""
+    """Keep showing the boards of the phase's last plan until those of its new plan are complete."""
     pending = len(unscored(db, entries_of(db, phase), phase.plan))
     for old in db.scalars(select(Board).filter_by(plan_id=plan_id)).all():
         kept = {key: getattr(old, key) for key in ("partial", "version", "rows", "rows_with", "rows_without")}

@@ -15,10 +15,10 @@ from sequester.stats.published import Key, as_published, sign
 
 
 def history(db: Session, caller: Caller, phase: Phase) -> list[History]:
-    """For each cell that ranks. It tells only what the board has shown, and is dated by when entries were sent.
+    """Return the best scores over time, for each cell that ranks.
 
-    The time of scoring would give away how long a container ran, and so would a comparison of unrounded values
-    their hidden decimals.
+    It uses only rounded values and the times of sending. The time of scoring would show how long a container ran,
+    and comparing unrounded values would show their hidden decimals.
     """
     allowed = visibility.permissions(caller, phase)
     if not allowed.cells:

@@ -12,7 +12,7 @@ from sequester.features.teams.roles import Caller
 
 
 def moves(db: Session, caller: Caller, phase: Phase) -> list[RankMove]:
-    """A line for each team, in the private board's order."""
+    """Return each team's two ranks, in the private board's order."""
     if phase.plan.split is None:
         raise NotFound(f"{phase.path} has no private part, so it has one ranking only.")
     if visibility.permissions(caller, phase).partial:

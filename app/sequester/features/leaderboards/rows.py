@@ -50,17 +50,17 @@ class Rows(Sequence[Row]):
         return [_row.decode(part) for part in found] if isinstance(at, slice) else _row.decode(found)
 
     def ranks(self) -> dict[str, int | None]:
-        """By team."""
+        """Return each team's rank."""
         return {heading.team: heading.rank for heading in self.headings if heading.team}
 
 
 def rows_of(board: Board | None) -> Rows:
-    """As they are stored, with no cache between."""
+    """Return the board's stored rows, with no cache."""
     return Rows(board.rows if board else b"[]")
 
 
 def paged(values: list[T], page: int, size: int) -> tuple[list[T], int, int]:
-    """That page's values, its number, and how many there are. Past the end is the last page."""
+    """Return a page's values, its number, and the number of pages. A number past the end gives the last page."""
     pages = max(math.ceil(len(values) / size), 1)
     page = min(page, pages)
     return values[(page - 1) * size : page * size], page, pages

@@ -1,4 +1,4 @@
-"""Reads stored boards. What is made of one is kept in memory for as long as it stands."""
+"""Reads stored boards. What is computed from one is kept in memory until it changes."""
 
 import hashlib
 from collections.abc import Callable, Hashable
@@ -46,7 +46,7 @@ class Ready:
 
 
 def kept(db: Session, phase: Phase, name: Hashable, make: Callable[[], T]) -> T:
-    """The stamp is read before `make` runs, so that a value is never older than its stamp."""
+    """Cache `make()` until the phase changes. The stamp is read first, so no value is older than its stamp."""
     stamp = (*(getattr(phase, column.key) for column in STAMP), _version(db, phase))
     found = _kept.get((phase.id, name))
     if found is None or found[0] != stamp:
@@ -62,9 +62,9 @@ def _version(db: Session, phase: Phase) -> int | None:
 def ready(
     db: Session, caller: Caller, phase: Phase, outside_data: OutsideData | None = None, *, public: bool = False
 ) -> Ready:
-    """While a board is sealed it has no rows at all, as even their order would tell.
+    """Return the board that the caller may see. A sealed one has no rows, as even their order is secret.
 
-    `public` asks for the board that teams have before the reveal, whatever more the viewer may see.
+    `public` asks for the board that teams have before the reveal, whatever more the caller may see.
     """
     allowed = visibility.permissions(caller, phase)
     partial = allowed.partial or (public and phase.plan.withholds)
@@ -84,7 +84,7 @@ def _load(db: Session, phase: Phase, partial: bool, side: OutsideData | None) ->
 
 
 def winners(db: Session, caller: Caller, phase: Phase, outside_data: OutsideData | None = None) -> Winners:
-    """Nobody is named while an entry that was sent in time could still change the order, or by a public part."""
+    """Return the first two teams. None is named from a public part, or while an entry could change the order."""
     unfinished = select(Submission.id).where(
         Submission.phase_id == phase.id, Submission.status.not_in(FINAL), ~Submission.sample_only, counts
     )

@@ -22,7 +22,7 @@ from sequester.infra.blobs import store
 from sequester.stats.cells import Measured
 from sequester.stats.standings import Known
 
-KEPT_CELLS = 100_000  # of boards other than the one in hand. A cell with its resamples takes 5 kB
+KEPT_CELLS = 100_000  # of boards other than the one being computed. A cell with its resamples takes 5 kB
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ _loaded: dict[tuple[int, str], dict[str, _Loaded]] = {}  # by phase and score ke
 
 
 def compute(db: Session, phase: Phase) -> Computed:
-    """Needs no lock: a change made meanwhile raises the phase's version, and `publish` then asks for another round."""
+    """Compute the boards with no lock. If the phase changes meanwhile, `publish` asks for another round."""
     waiting = select(Submission.id).join(Score).where(Submission.phase_id == phase.id, Submission.status.not_in(FINAL))
     newly_scored = list(db.scalars(waiting.where(Score.key == phase.plan.score_key)))
     counted = entries_of(db, phase, newly_scored)
@@ -51,7 +51,7 @@ def compute(db: Session, phase: Phase) -> Computed:
 
 
 def publish(db: Session, phase: Phase, computed: Computed) -> None:
-    """Call it with the phase locked. A submission turns `scored` just as it appears on the board."""
+    """Store the boards, and mark their new submissions as scored. Call it with the phase locked."""
     whole = [_store(db, board) for board in computed.boards]
     outdated = computed.boards[0].version != phase.version
     if computed.plan_id == phase.current_id and whole[0]:
@@ -64,7 +64,7 @@ def publish(db: Session, phase: Phase, computed: Computed) -> None:
 
 
 def _store(db: Session, board: Board) -> bool:
-    """Store the board, unless rows that were carried over must stand until it is whole."""
+    """Store the board, unless rows that were carried over must stay until it is complete."""
     before = db.get(Board, (board.plan_id, board.partial))
     if before and before.carried and board.pending > board.failed:
         before.version, before.pending, before.failed = board.version, board.pending, board.failed
@@ -120,7 +120,7 @@ def _absent_baselines(db: Session, phase: Phase, plan: Plan, entries: Iterable[S
 
 
 def _load(board: tuple[int, str], blobs: list[str]) -> dict[str, _Loaded]:
-    """A new score changes one entry of a board, so the others stay in memory."""
+    """Load the entries' cells. A new score changes one entry of a board, so the others stay in memory."""
     before = _loaded.pop(board, {})
     while sum(len(each.cells) for other in _loaded.values() for each in other.values()) > KEPT_CELLS:
         del _loaded[next(iter(_loaded))]

@@ -51,7 +51,7 @@ def cells_of(board: Leaderboard, row: Row) -> dict[Column, Published]:
 
 
 def tables_of(columns: list[Column], split_by: Sequence[str] = ("judge", "collection")) -> list[ColumnGroup]:
-    """One table if the columns fit. Otherwise they are split by each of those parts in turn, until they do."""
+    """Return one table if the columns fit. Otherwise split them by each of those parts in turn, until they do."""
     several = len({column.collection for column in columns}) > 1
     return [ColumnGroup(part, several) for part in _split(columns, split_by)]
 
@@ -70,7 +70,7 @@ def fixed(value: float | None, decimals: int, *, signed: bool = False) -> str:
 
 
 def doing_nothing(board: Leaderboard) -> str:
-    """What an `indistinguishable` entry cannot be told from."""
+    """Name what an `indistinguishable` entry is compared with."""
     return "the baseline" if task_of_outputs(board.outputs) else "doing nothing"
 
 

@@ -62,7 +62,7 @@ def panels(count: int, across: int, height: float, **shared: Any) -> tuple[Canva
 
 
 def pen(place: int, line: Line, **changes: Any) -> dict[str, Any]:
-    """Where lines coincide, the better one lies on top, under only the baseline's dashes."""
+    """Return a line's style. Where lines overlap, the baseline is drawn on top, and then the better entry."""
     if line.row.reference:
         return {"color": "black", "linestyle": "--", "marker": "x", "zorder": 20} | changes
     return {"color": COLOURS[place], "linestyle": "-", "marker": MARKERS[place], "zorder": 19 - place} | changes

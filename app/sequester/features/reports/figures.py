@@ -63,7 +63,7 @@ def thresholds(results: Results) -> Iterator[Figure]:
 
 
 def gains(results: Results) -> Iterator[Figure]:
-    """A panel for each judge and collection, on one scale, so that a gain which only one judge sees stands out."""
+    """Plot gains for each judge and collection on one scale, to show a gain that only one judge sees."""
     lines = [line for line in results.drawn if not line.row.reference]
     keys = results.lead_keys[: 2 * PANELS]
     if not (results.reference and lines and keys):
@@ -115,7 +115,7 @@ def curves(results: Results) -> Iterator[Figure]:
 
 
 def closeness(results: Results) -> Iterator[Figure]:
-    """Whether images that are closer to the clean ones are also easier for the judge."""
+    """Plot whether images that are closer to the clean ones are also easier for the judge."""
     compares = [name for name, task in built_in_judges().items() if task.full_reference]
     pairs = [
         (near, key)

@@ -53,8 +53,8 @@ def _why_secret(phase: Phase, phases: Sequence[Phase]) -> str | None:
     if phase.plan.dataset.release == "everything":
         return None
     for other in phases:
-        kept = other.state != "closed" and other.plan.dataset.release != "everything"
-        if kept and challenges.share_images(phase.plan, other.plan):
+        still_secret = other.state != "closed" and other.plan.dataset.release != "everything"
+        if still_secret and challenges.share_images(phase.plan, other.plan):
             return f"{other.short_path} is not closed and uses the same secret images"
     return None
 
@@ -111,7 +111,7 @@ def _add_details(db: Session, phase: Phase, results: Results) -> None:
 
 
 def _examples(dataset: Dataset, wanted: Sequence[str], phase: str) -> list[int]:
-    """For an empty name, items that lie evenly through each collection. None is picked by its result."""
+    """Find the named items. An empty name picks items evenly from each collection, never by their result."""
     items = dataset.truth.items
     places = {item.name: place for place, item in enumerate(items)}
     for name in wanted:
@@ -134,7 +134,7 @@ def _add_outputs(db: Session, phase: Phase, results: Results) -> list[str]:
         submission = db.get_one(Submission, line.row.submission)
         blob = db.scalar(select(Run.outputs).filter_by(submission_id=submission.id, key=phase.plan.run_key))
         if blob is None:
-            notes.append(f"The outputs of {line.label} were evicted, and are not shown.")
+            notes.append(f"The outputs of {line.label} were removed, and are not shown.")
         elif results.track.judged or not submission.built_in:
             line.outputs = blob
     return notes

@@ -65,7 +65,7 @@ def _digits(written: str) -> str:
 
 
 def _columns(table: Table) -> str:
-    """Long texts wrap, and share between them the width that the numbers leave."""
+    """Return the column formats. Long texts wrap, and share the width that the numbers leave."""
     lengths = [
         max((len(value) for value in [title, *(row[at] for row in table.rows)] if isinstance(value, str)), default=0)
         for at, title in enumerate(table.header)
@@ -85,7 +85,7 @@ def _columns(table: Table) -> str:
 
 
 def table_file(table: Table, label: str, warning: str | None) -> str:
-    """A float where it fits on a page, and a `longtable` where it does not."""
+    """Write the table as a float if it fits on a page, and otherwise as a `longtable`."""
     caption = rf"\caption{{{text(' '.join(filter(None, [warning, table.caption])))}}}\label{{tab:{label}}}"
     head = rf"\hline {' & '.join(map(_cell, table.header))} \\ \hline"
     rows = [" & ".join(map(_cell, row)) + r" \\" for row in table.rows]
@@ -100,7 +100,7 @@ def table_file(table: Table, label: str, warning: str | None) -> str:
 
 
 def document(title: str, chapters: Sequence[Chapter]) -> str:
-    """Every table and figure, to leaf through before choosing some for a paper."""
+    """Write a document with every table and figure, from which to choose some for a paper."""
     lines = [PREAMBLE + UNICODE + r"\begin{document}", rf"{{\LARGE {text(title)}\par}}"]
     for chapter in chapters:
         lines.append(rf"\section*{{{text(chapter.title)}}}")

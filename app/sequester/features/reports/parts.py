@@ -45,7 +45,7 @@ class Table:
 
     @cached_property
     def left_aligned(self) -> set[int]:
-        """The columns of text, and those in which a gain follows some values and not others."""
+        """Return the columns of text, and those in which a gain follows only some values."""
         return {
             column
             for row in self.rows

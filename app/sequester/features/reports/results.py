@@ -62,7 +62,7 @@ class Results:
 
     @cached_property
     def leaders(self) -> list[Line]:
-        """Each ranked team's best algorithm, in order."""
+        """Return each ranked team's best algorithm, in order."""
         best: dict[str | None, Line] = {}
         for line in self.lines:
             if line.row.rank:
@@ -71,13 +71,13 @@ class Results:
 
     @cached_property
     def drawn(self) -> list[Line]:
-        """The leading teams, other baselines while there is room, and the one that gains are over."""
+        """Return the leading teams, other baselines while there is room, and the baseline that gains are over."""
         baselines = [line for line in self.lines if line.row.team is None and not line.row.reference]
         return [*self.leaders, *baselines][:DRAWN] + ([self.reference] if self.reference else [])
 
     @cached_property
     def deciding(self) -> list[Column]:
-        """The cells that the ranking rule looks at first."""
+        """Return the cells that the ranking rule looks at first."""
         ranked = [key for key in self.keys if any(line.cells[key].ranked for line in self.lines if key in line.cells)]
         if self.track.rule == "points":
             return ranked
@@ -86,7 +86,7 @@ class Results:
 
     @cached_property
     def lead_keys(self) -> list[Column]:
-        """For each judge and collection, the cell of the one metric that figures show."""
+        """Return, for each judge and collection, the cell of the one metric that figures show."""
         of_task = {key: self.track.metrics_for(metric_named(key.metric).task) for key in self.keys}
         return [key for key, metrics in of_task.items() if key.metric == lead_metric(metrics)]
 

@@ -27,7 +27,7 @@ def table_file(table: Table) -> bytes:
 
 
 def classes_file(results: Results) -> Iterator[bytes]:
-    """Every entry's value for every class, in every cell."""
+    """Write every entry's value for every class, in every cell."""
 
     def rows() -> Iterator[Sequence[object]]:
         yield "team", "algorithm", "judge", "collection", "metric", "class", "value"

@@ -41,7 +41,7 @@ def moves(results: Results) -> Iterator[Table]:
 
 
 def baselines(results: Results) -> Iterator[Table]:
-    """One table for each kind of judge, with a row for each judge and collection."""
+    """Yield one table for each kind of judge, with a row for each judge and collection."""
     lines = [line for line in results.lines if line.row.team is None]
     for number, task in enumerate(
         dict.fromkeys(metric_named(key.metric).task for key in results.keys) if lines else (), 1
@@ -58,7 +58,7 @@ def baselines(results: Results) -> Iterator[Table]:
 
 
 def scores(results: Results) -> Iterator[Table]:
-    """The teams' entries, and below them the baseline that gains are over."""
+    """Yield tables of the teams' entries, with the baseline that gains are over as the last row."""
     entries = [line for line in results.lines if line.row.team is not None]
     lines = [*entries, results.reference] if results.reference else entries
     for number, table in enumerate(arranging.tables_of(results.keys) if entries else [], 1):
@@ -97,7 +97,7 @@ def _number(results: Results, line: Line, key: Column, strong: bool = False) -> 
 
 
 def significance(results: Results) -> Iterator[Table]:
-    """Every entry was scored on the same resamples, so the differences are paired."""
+    """Yield tables of significant wins. Every entry has the same resamples, so the differences are paired."""
     reference, decimals, keys = results.reference, results.track.decimals, results.deciding
     entries = [line for line in results.lines if line.row.rank]
     for name, title, pairs in (
@@ -134,7 +134,7 @@ def _verdict(alike: bool | None, ahead: int, behind: int) -> str:
 
 
 def per_class(results: Results) -> Iterator[Table]:
-    """Few classes go across the page, for every entry. Many go down it, for the entries that the figures show."""
+    """Yield tables by class. Few classes are columns, for all entries. Many are rows, for the drawn entries."""
     decimals = results.track.decimals
     found = [(key, _classes(results.lines, key)) for key in results.lead_keys]
     for number, (key, classes) in enumerate(((key, names) for key, names in found if len(names) > 1), 1):

@@ -117,19 +117,19 @@ def grant_quota(body: NewGrant, caller: Organizing, phase: ThePhase, db: Db) -> 
 
 @router.delete(CHALLENGE + "/images/{reference:path}", status_code=204, tags=["uploads"])
 def delete_image(reference: Reference, caller: Participant, db: Db) -> None:
-    """Deleting what is not there succeeds, so the request can be repeated."""
+    """Delete a container image. This also succeeds if it is not there, so the request can be repeated."""
     images.delete(db, caller, reference)
 
 
 @router.get(PHASE + "/sample", response_class=StreamingResponse)
 def download_sample(caller: Participant, phase: ThePhase, db: Db) -> StreamingResponse:
-    """A zip of `N.png`, numbered from 0. The frames of a sequence share a folder."""
+    """Download a zip of `N.png`, numbered from 0. The frames of a sequence share a folder."""
     return _zip("sample", samples.inputs(db, caller, phase))
 
 
 @router.get("/submissions/{submission}/sample-outputs", response_class=StreamingResponse)
 async def download_sample_outputs(submission: Id, token: Credential) -> StreamingResponse:
-    """A zip with a file for each item, numbered as in the sample."""
+    """Download a zip with a file for each item, numbered as in the sample."""
     caller, found = await in_transaction(lambda db: visibility.find(db, accounts.authenticate(db, token), submission))
     write = await in_transaction(lambda db: samples.outputs(db, caller, db.get_one(Submission, found.id)))
     return _zip(f"outputs-{submission}", await in_thread(caller.owner, write))

@@ -1,4 +1,4 @@
-"""Which submissions stand on a board."""
+"""Which submissions are on a board."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from sequester.features.submissions.models import Sanction, Score, Status, Submi
 
 
 def free_of(*kinds: str) -> ColumnElement[bool]:
-    """That neither the submission nor its team is under such a sanction."""
+    """Return the condition that neither the submission nor its team has a sanction of these kinds."""
     such = exists().where(Sanction.kind.in_(kinds)).correlate_except(Sanction)
     return ~such.where(Sanction.submission_id == Submission.id) & ~such.where(Sanction.team_id == Submission.team_id)
 
@@ -21,7 +21,7 @@ counts = ~Submission.retired & free_of("hidden", "disqualified")
 
 
 def entries_of(db: Session, phase: Phase, newly_scored: Sequence[int] = ()) -> list[Submission]:
-    """Each algorithm's latest scored submission that counts. Nothing is ever picked by its score."""
+    """Return each algorithm's latest scored submission that counts. None is ever picked by its score."""
     sent = func.coalesce(Submission.original_id, Submission.id)
     age = func.row_number().over(partition_by=(Submission.team_id, Submission.name), order_by=sent.desc())
     scored = (

@@ -1,4 +1,4 @@
-"""Deleting an image, which only those submissions prevent that may still have to run."""
+"""Deletes a container image, unless a submission may still have to run it."""
 
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
@@ -30,7 +30,7 @@ def _check_unneeded(db: Session, stored: ContainerImage) -> None:
 
 
 def _is_or_may_be_entry(db: Session, submission: Submission) -> bool:
-    """One that is hidden or disqualified comes back when that is undone, unless a later one has taken its place."""
+    """Tell whether it is an entry, or would be one again if its sanction were undone."""
     if submission.status != Status.SCORED or submission.sample_only or submission.retired:
         return False
     algorithm = {"phase_id": submission.phase_id, "team_id": submission.team_id, "name": submission.name}

@@ -11,7 +11,7 @@ from sequester.infra.database import Base, Record
 
 
 class Status(StrEnum):
-    """In the order in which a submission passes through them."""
+    """The states of a submission, in the order in which it passes through them."""
 
     QUEUED = "queued"
     SAMPLING = "sampling"
@@ -65,7 +65,7 @@ class Submission(Record):
 
     @property
     def order(self) -> int:
-        """Its place in the order of sending. A retry keeps that of the original."""
+        """Return its place in the order of sending. A retry keeps the place of the original."""
         return self.original_id or self.id
 
 
@@ -92,7 +92,7 @@ class Run(Record):
     key: Mapped[str] = mapped_column(index=True)  # the plan's run key or sample key
     sample: Mapped[bool] = mapped_column(default=False)
     items: Mapped[int]
-    outputs: Mapped[str | None]  # a blob, unless the run failed or its outputs were evicted
+    outputs: Mapped[str | None]  # a blob, unless the run failed or its outputs were removed
     outputs_hash: Mapped[str | None] = mapped_column(index=True)
     unchanged: Mapped[float | None]  # the share of images that came back as they were
     wrote: Mapped[dict[str, Any] | None]  # counts, such as of the files that its container wrote

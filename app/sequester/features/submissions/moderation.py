@@ -19,7 +19,7 @@ SENT = ("created_at", "team_id", "name", "external_data", "description", "image_
 
 
 def retry(db: Session, caller: Caller, failed: Submission) -> Submission:
-    """A new submission with the original's time and order. It spends no quota, and no deadline stops it."""
+    """Copy a failed submission, with its time and order. The copy spends no quota, and ignores the deadline."""
     phase = failed.phase
     lock(db, phase)
     _check_may_retry(db, failed)
@@ -69,7 +69,7 @@ def _stored_predictions(db: Session, failed: Submission) -> Run:
 
 
 def impose(db: Session, caller: Caller, new: NewSanction) -> Sanction:
-    """Replaces a sanction that is already there. Nothing is cancelled or deleted, so `lift` restores all."""
+    """Add or replace a sanction. Nothing is cancelled or deleted, so `lift` restores everything."""
     challenge = caller.challenge
     lock(db, challenge)
     target = {"team_id": teams.named(db, challenge, new.team).id} if new.team else _target(db, challenge, new)
@@ -77,7 +77,7 @@ def impose(db: Session, caller: Caller, new: NewSanction) -> Sanction:
     phases = _locked_phases(db, challenge, sanction)
     sanction.kind, sanction.reason = new.kind, new.reason
     db.add(sanction)
-    _follow(db, phases)
+    _update_boards(db, phases)
     subject = "team" if new.team else "submission"
     caller.record(db, f"{subject}.{new.kind}", **new.model_dump(exclude_none=True, exclude={"kind"}))
     return sanction
@@ -99,7 +99,7 @@ def lift(db: Session, caller: Caller, sanction_id: int) -> None:
         raise NotFound(f"{caller.challenge.slug} has no sanction {sanction_id}. It may have been undone already.")
     phases, shown = _locked_phases(db, caller.challenge, sanction), SanctionView.of(sanction)
     db.delete(sanction)
-    _follow(db, phases)
+    _update_boards(db, phases)
     subject = "team" if shown.team else "submission"
     caller.record(db, f"{subject}.restored", **shown.model_dump(include={subject}))
 
@@ -112,8 +112,8 @@ def _locked_phases(db: Session, challenge: Challenge, sanction: Sanction) -> lis
     return phases
 
 
-def _follow(db: Session, phases: list[Phase]) -> None:
-    """What now becomes an entry may have been passed over when the phase was last scored anew."""
+def _update_boards(db: Session, phases: list[Phase]) -> None:
+    """Update the boards. A submission that now becomes an entry may lack a score under the current plan."""
     db.flush()
     for phase in phases:
         for stored in phase.plans:

@@ -12,7 +12,7 @@ from sequester_worker.sandbox.run import Container
 
 
 def pipeline_of(plan: Plan, context: WorkerContext, dataset: Dataset | None = None, *, plain: bool = False) -> Pipeline:
-    """The dataset is the plan's own, unless another is given."""
+    """Return the plan's pipeline, on its own dataset unless another is given."""
 
     def load_model(name: str) -> Judge:
         pinned = plan.judges[name]

@@ -19,7 +19,7 @@ PRIORITY = {"sample": 0, "judge": 1, "run": 2, "score": 0}
 
 
 def advance(db: Session, submission: Submission) -> None:
-    """A proposed plan is tried only on what is already scored."""
+    """Queue the submission's next job. A proposed plan is tried only on submissions that are already scored."""
     phase = submission.phase
     if submission.status == Status.SCORED and not submission.sample_only:
         for stored in phase.plans:
@@ -62,7 +62,7 @@ def advance_under(db: Session, submission: Submission, stored: StoredPlan) -> No
 
 
 def needs_a_run(db: Session, submission: Submission, plan: Plan) -> bool:
-    """Also where its outputs were evicted, and a judge has yet to see them."""
+    """Tell whether it has not run yet, or its outputs were removed before every judge had seen them."""
     run = run_of(db, submission, plan.run_key)
     return run is None or bool(not run.failure and not run.outputs and lacking_evidence(db, submission, run, plan))
 
@@ -124,7 +124,7 @@ def broken_limit(submission: Submission, run: Run, track: TrackSpec) -> RunFaile
 
 
 def move(db: Session, submission: Submission, status: Status) -> None:
-    """Never backwards, and never on from a final status."""
+    """Set the status. It never moves backwards, and a final status never changes."""
     order = list(Status)
     if submission.status in FINAL or order.index(status) <= order.index(Status(submission.status)):
         return
@@ -135,9 +135,9 @@ def move(db: Session, submission: Submission, status: Status) -> None:
 
 
 def fail(db: Session, submission: Submission, failure: Failure) -> None:
-    """Gives the quota back. A failure on secret images tells its team something, so those have a cap of their own."""
-    telling = submission.saw_secret and submission.phase.plan.dataset.release == "nothing"
-    submission.charge = "failure" if submission.charge and telling and failure != Failure.PLATFORM else None
+    """Fail it, and give the quota back. Failures on secret images leak a little, so they have their own limit."""
+    leaks = submission.saw_secret and submission.phase.plan.dataset.release == "nothing"
+    submission.charge = "failure" if submission.charge and leaks and failure != Failure.PLATFORM else None
     submission.failure = failure
     move(db, submission, Status.FAILED)
     jobs.cancel(db, submission.subject)

@@ -91,7 +91,7 @@ def provenance(db: Session, submission: Submission, run: Run, plan: Plan) -> Pro
 
 
 def score_of(key: str, cells: list[Measured], unchanged: float | None, made_by: Provenance) -> Score:
-    """Curves are kept apart, as a board reads every entry's cells and no curve."""
+    """Build a score. Its curves are stored separately, as a board reads every entry's cells but no curve."""
     return Score(
         key=key,
         cells=[cell.shown() for cell in cells],
@@ -103,7 +103,7 @@ def score_of(key: str, cells: list[Measured], unchanged: float | None, made_by: 
 
 
 def add_score(db: Session, submission: Submission, score: Score) -> None:
-    """Plans that differ only in their secret judges share a public score, so it may be there already."""
+    """Add the score unless it is there already. Plans that differ only in secret judges share a public score."""
     same = {"submission_id": submission.id, "key": score.key}
     db.execute(delete(Score).filter_by(**same).where(Score.failure.is_not(None)))
     if not db.scalar(select(Score.id).filter_by(**same)):

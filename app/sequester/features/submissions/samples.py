@@ -23,9 +23,9 @@ def inputs(db: Session, caller: Caller, phase: Phase) -> dict[str, str]:
     items = sample.truth.items
     sequences = [item.sequence for item in items]
     files = {}
-    for at, (item, picture) in enumerate(zip(items, sample.pictures, strict=True)):
+    for at, (item, image) in enumerate(zip(items, sample.pictures, strict=True)):
         in_sequence = phase.plan.track.sequences and item.sequence is not None
-        files[f"sequence{sequences.index(item.sequence)}/" * in_sequence + f"{at}.png"] = picture.blob
+        files[f"sequence{sequences.index(item.sequence)}/" * in_sequence + f"{at}.png"] = image.blob
     return files
 
 

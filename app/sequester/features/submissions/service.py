@@ -23,7 +23,7 @@ from sequester.plugins.outputs import Expected
 
 
 def submit(db: Session, caller: Caller, phase: Phase, new: NewSubmission, key: str | None = None) -> Submission:
-    """Sending the same `key` again gives the same submission, so a client may repeat a request that got no answer."""
+    """Create a submission. The same `key` gives the same one again, so a client may safely repeat a request."""
     if earlier := _sent_before(db, caller, phase, key):
         return earlier
     _check_sender(caller, phase, new)
@@ -161,7 +161,7 @@ def _same_image(db: Session, phase: Phase, image: ContainerImage) -> int | None:
 
 
 def add_baselines(db: Session, phase: Phase) -> None:
-    """Starts each built-in baseline that the phase lacks or that failed. Call it with the phase locked."""
+    """Start each built-in baseline that the phase lacks or that failed. Call it with the phase locked."""
     usable = select(Submission.name).filter_by(phase_id=phase.id, built_in=True, failure=None, retired=False)
     present = set(db.scalars(usable))
     for name in phase.plan.track.all_baselines:
@@ -175,7 +175,7 @@ def add_baselines(db: Session, phase: Phase) -> None:
 
 
 def may_cancel(caller: Caller, phase: Phase, sample_only: bool) -> bool:
-    """Entries are fixed at the close, or a team could read the board and then choose which of its entries counts."""
+    """Tell whether the caller may cancel. After the close a team may not, or it could pick entries by score."""
     return caller.organizes or sample_only or phase.state != "closed"
 
 
@@ -196,12 +196,12 @@ def cancel(db: Session, caller: Caller, submission: Submission, reason: str | No
 
 
 def _has_score(db: Session, submission: Submission) -> bool:
-    """A board with that score may be in the making. To fail it now would show the score and give the quota back."""
+    """Tell whether a score is stored. A board may soon show it, so a cancel would give the team a free score."""
     return not unscored(db, [submission], submission.phase.plan)
 
 
 def retire(db: Session, caller: Caller, phase: Phase, name: str) -> None:
-    """Takes an algorithm off the board and frees its name's place. Quota that it spent stays spent."""
+    """Take an algorithm off the board, which makes room for another name. Its quota is not given back."""
     lock(db, phase)
     if caller.team:
         _check_open(phase)

@@ -1,4 +1,4 @@
-"""What a viewer may see of a submission. `sight` alone decides it, and every route goes through it."""
+"""What a caller may see of a submission. `permissions` alone decides it, and every route goes through it."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -60,7 +60,7 @@ class Permissions:
 
 
 def permissions(caller: Caller, phase: Phase, team_id: int | None = None) -> Permissions:
-    """With no team, what the viewer may see of the phase's board."""
+    """Return what the caller may see of that team's submissions or, with no team, of the phase's board."""
     if caller.organizes:
         return Permissions(
             submission=True, cells=True, details=True, logs=True, twin=True, partial=False, plan=phase.plan
@@ -81,7 +81,7 @@ def permissions(caller: Caller, phase: Phase, team_id: int | None = None) -> Per
 
 
 def find(db: Session, user: User | None, submission_id: int) -> tuple[Caller, Submission]:
-    """Another team's submission looks the same as none."""
+    """Return the caller and the submission. Another team's submission looks the same as one that is absent."""
     accounts.require(user)
     if submission := db.get(Submission, submission_id):
         caller = caller_of(db, submission.phase.challenge, user)
@@ -101,7 +101,7 @@ def page(db: Session, caller: Caller, phase: Phase, paging: Paging, *, baselines
 
 
 def summaries(db: Session, caller: Caller, submissions: Sequence[Submission]) -> list[SubmissionSummary]:
-    """Of submissions that the viewer may know of, in a fixed number of queries."""
+    """Summarize submissions that the caller may know of, in a fixed number of queries."""
     scores = _scores(db, caller, submissions)
     own = Sanction.submission_id.in_([each.id for each in submissions])
     sanctions = db.scalars(select(Sanction).where(own | Sanction.team_id.in_({s.team_id for s in submissions})))
@@ -189,7 +189,7 @@ def _summary(
 
 
 def _provenance(score: Score | None, allowed: Permissions) -> Provenance | None:
-    """An unsalted hash would let a team test its guesses at the images, the labels or a judge's weights."""
+    """Return what made the score. Hashes are details: they let a team test guesses at the data or a judge."""
     if score is None or score.provenance is None:
         return None
     made = Provenance.model_validate(score.provenance)
@@ -201,7 +201,7 @@ def _provenance(score: Score | None, allowed: Permissions) -> Provenance | None:
 
 
 def require_release(db: Session, caller: Caller, submission: Submission, run: Run) -> None:
-    """Refuse a viewer who could not download the images that the run saw, since its log and outputs can carry them."""
+    """Refuse a caller who could not download the images that the run saw, since its log and outputs can carry them."""
     plan = submission.phase.plan
     if run.sample and plan.track.sample:
         release.require(db, caller, plan.track.sample)

@@ -1,4 +1,4 @@
-"""An organizer's zip or tar file, to blobs by path."""
+"""Unpacks an organizer's zip or tar file into blobs by path."""
 
 import tarfile
 from collections import Counter
@@ -67,8 +67,8 @@ def check(members: list[Member], limit: int) -> None:
     if (size := sum(each.size for each in members)) > limit:
         raise TooLarge(f"Unpacked, the upload has {size:,} bytes, and the limit is {limit:,}. Send it in parts.")
     times = Counter(each.name for each in members)
-    homes = {name.rpartition("/")[0] for name in times if len(name) <= MAX_NAME}
-    folders = {str(each) for home in homes for each in PurePosixPath(home, "_").parents}
+    parents = {name.rpartition("/")[0] for name in times if len(name) <= MAX_NAME}
+    folders = {str(each) for parent in parents for each in PurePosixPath(parent, "_").parents}
     problems = []
     for each in members:
         twice = "Two files or folders have that name." if times[each.name] > 1 or each.name in folders else None
@@ -82,7 +82,7 @@ def name_problem(name: str) -> str | None:
     parts = name.split("/")
     if any(part in ("", ".", "..") for part in parts):
         return "Its path leads out of the upload. Pack the folder itself, with relative paths."
-    if any(letter < " " or "\ud800" <= letter <= "\udfff" for letter in name):
+    if any(character < " " or "\ud800" <= character <= "\udfff" for character in name):
         return "Its name is not plain UTF-8 text. Rename it."
     if len(name) > MAX_NAME or any(len(part.encode()) > 255 for part in parts):
         return "Its name is too long. Rename it."
@@ -101,7 +101,7 @@ def stored(members: list[Member], store: Store, progress: Callable[[int, int], N
 
 
 def arranged(blobs: dict[str, str], into: str | None) -> dict[str, str]:
-    """Paths in challenge.toml are relative to it, so a folder that holds one is the root."""
+    """Return the files by their path in the draft. A folder that holds challenge.toml becomes the root."""
     top = next(iter(blobs)).partition("/")[0] + "/"
     single = all(name.startswith(top) for name in blobs)
     if single and top + "challenge.toml" in blobs:

@@ -21,7 +21,7 @@ SUGGESTED = 300
 
 
 def placed(spec: ChallengeSpec) -> ChallengeSpec:
-    """An applied challenge, with its paths under CURRENT."""
+    """Return an applied challenge with its paths under CURRENT."""
     kinds = {
         kind: {name: _placed(f"{kind}/{name}", table) for name, table in getattr(spec, kind).items()}
         for kind in ("datasets", "judges")
@@ -52,7 +52,7 @@ def normalized(table: S) -> S:
 
 
 def listing(table: SourceSpec, files: Tree) -> Tree:
-    """What `pinning.local_files` would find on a disk."""
+    """Return the table's files, as `pinning.local_files` would find them on a disk."""
     return {
         f"{key}/{path.name}{rest}": blob for key, path in table.paths().items() for rest, blob in _under(path, files)
     }
@@ -67,7 +67,7 @@ def absent(table: SourceSpec, files: Tree) -> list[str]:
 
 
 def _under(path: Path, files: Tree) -> Iterator[tuple[str, str]]:
-    """What follows the path in each name, and the blob."""
+    """Yield each file under the path, as the rest of its name and its blob."""
     own, below = str(path), f"{path}/"
     return ((name[len(own) :], blob) for name, blob in files.items() if name == own or name.startswith(below))
 
@@ -77,8 +77,8 @@ def tops(files: Mapping[str, str]) -> dict[str, int]:
 
 
 def suggestions(files: Tree) -> list[str]:
-    """Folders, and the files of those that hold only a few. The shallowest come first."""
-    crowding = Counter(name.rpartition("/")[0] for name in files)
-    few = {name for name in files if crowding[name.rpartition("/")[0]] <= 10}
-    folders = {str(each) for folder in crowding for each in Path(folder, "_").parents} - {"."}
+    """Return the folders, and the files of those that hold only a few. Paths nearer the top are preferred."""
+    file_counts = Counter(name.rpartition("/")[0] for name in files)
+    few = {name for name in files if file_counts[name.rpartition("/")[0]] <= 10}
+    folders = {str(each) for folder in file_counts for each in Path(folder, "_").parents} - {"."}
     return sorted(sorted(few | folders, key=lambda name: (name.count("/"), name))[:SUGGESTED])

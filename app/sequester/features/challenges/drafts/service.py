@@ -40,7 +40,7 @@ def _stored(db: Session, caller: Caller) -> Draft | None:
 
 
 def get(db: Session, caller: Caller) -> Draft:
-    """The viewer's draft. Before the first edit, and once it has been applied, an unsaved one of the challenge."""
+    """Return the caller's draft. If there is none, or it was applied, return an unsaved copy of the challenge."""
     draft = _stored(db, caller)
     if draft and not (draft.revision_id and db.get_one(Revision, draft.revision_id).status == "applied"):
         return draft
@@ -75,7 +75,7 @@ def _version(draft: Draft) -> str:
 
 
 def write(db: Session, caller: Caller, new: NewText) -> None:
-    """Text with mistakes is kept too, so that no work is lost."""
+    """Replace the draft's text. Text with mistakes is kept too, so that no work is lost."""
     draft = _changing(db, caller)
     if new.version != _version(draft):
         raise Conflict(
@@ -98,7 +98,7 @@ def edit(db: Session, caller: Caller, change: TableEdit) -> None:
 
 
 def catch_up(db: Session, caller: Caller) -> None:
-    """Brings in what others have applied. Where both changed a key, theirs holds."""
+    """Bring in the changes that others have applied. Where both changed a key, their value wins."""
     draft = _changing(db, caller)
     base, current = base_of(db, draft), revisions.in_effect(db, caller.challenge)
     if current is None:
@@ -133,7 +133,7 @@ def add_files(db: Session, caller: Caller, new: NewFiles) -> None:
 
 
 def check(db: Session, caller: Caller) -> None:
-    """A job pins the hub's models, and has the datasets imported and the judges tried."""
+    """Start a job that pins the hub's models, imports the datasets and tries the judges."""
     _start(db, _changing(db, caller), "checking", {})
 
 

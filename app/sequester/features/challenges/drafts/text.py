@@ -78,7 +78,7 @@ def _edit(table: Any, at: Sequence[str], values: Mapping[str, Any] | None, new: 
         elif new and depth == len(at):
             raise Conflict(f"{'.'.join(at)} is there already. Choose another name.")
         if not isinstance(table := table[key], MutableMapping):
-            raise Refusal(f"{'.'.join(at[:depth])} is not a table. Mend it in the text.")
+            raise Refusal(f"{'.'.join(at[:depth])} is not a table. Fix it in the text.")
     for key, value in values.items():
         if value is None:
             table.pop(key, None)

@@ -82,7 +82,10 @@ def plans(db: Session, challenge: Challenge, spec: ChallengeSpec, ready: Sources
 
 
 def _classes_in_use(db: Session, phases: Sequence[Phase]) -> list[str]:
-    """Return the list that teams have submitted under, so that a new class moves no number. An open phase's leads."""
+    """Return the classes that teams have submitted under, so that none gets another number.
+
+    An open phase's list is preferred.
+    """
     sent = select(Submission.phase_id).where(Submission.phase_id.in_([phase.id for phase in phases]))
     used = set(db.scalars(sent.where(Submission.team_id.is_not(None)).distinct()))
     first = min((phase for phase in phases if phase.id in used), key=lambda phase: phase.state != "open", default=None)
@@ -90,7 +93,7 @@ def _classes_in_use(db: Session, phases: Sequence[Phase]) -> list[str]:
 
 
 def pin_ratings(db: Session, phase: Phase) -> None:
-    """Moves a phase on from plans that were made before its study closed. Call it with the phase locked."""
+    """Replace the plans that were made before the phase's study closed. Call it with the phase locked."""
     for role, stored in zip(("current", "proposed"), phase.plans, strict=False):
         plan = studies.rated(db, stored.plan, phase.challenge_id, phase.track, phase.name)
         if plan.ratings != stored.plan.ratings:

@@ -31,7 +31,10 @@ def _add_job(db: Session, phase: Phase, stored: StoredPlan, *, after: int) -> No
 
 
 def next_batch(db: Session, phase: Phase, stored: StoredPlan, after: int) -> None:
-    """A preview needs only the entries. Superseded submissions follow once it is applied, but are not run again."""
+    """Score the next submissions under this plan.
+
+    A preview needs only the entries. Older submissions follow once it is applied, but are not run again.
+    """
     if stored not in phase.plans:
         return
     entries = {entry.id for entry in entries_of(db, phase)}
@@ -50,7 +53,7 @@ def next_batch(db: Session, phase: Phase, stored: StoredPlan, after: int) -> Non
 
 
 def stop(db: Session, phase: Phase) -> None:
-    """Ends the preview, and takes its waiting work off the queue. Call it with the phase locked."""
+    """End the preview, and take its waiting jobs off the queue. Call it with the phase locked."""
     if phase.proposed_id is None:
         return
     its_own = jobs.Job.arguments["plan_id"].as_integer() == phase.proposed_id

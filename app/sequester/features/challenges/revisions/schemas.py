@@ -44,7 +44,7 @@ class RevisionView(BaseModel):
     changes: list[str]
     warnings: list[str]
     undoes: list[str]  # those of the changes that take back what was changed since the file was last applied
-    rescored: list[str]  # the phases whose boards would be computed anew
+    rescored: list[str]  # the phases whose boards would be computed again
     pending: int  # what must still be scored before `moves` is complete
     moves: list[Move]
     removed: list[Removed]  # the entries that would leave their board

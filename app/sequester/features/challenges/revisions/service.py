@@ -46,7 +46,7 @@ def proposal(db: Session, challenge: Challenge) -> Revision | None:
 
 
 def propose(db: Session, caller: Caller, new: NewRevision) -> Revision:
-    """Changes nothing that a team can see. Where scores would change, the entries are scored under the new plan."""
+    """Propose a revision, and score the entries under it for a preview. Nothing changes that a team can see."""
     challenge = caller.challenge
     spec = parse_challenge(new.definition).with_sources(portable)
     if spec.slug != challenge.slug:
@@ -126,14 +126,14 @@ def _check_keeps_submissions(db: Session, phase: Phase, plan: Plan | None) -> No
 
 
 def _forget_platform_failures(db: Session, phase: Phase) -> None:
-    """So that applying again tries them again."""
+    """Delete the scores that failed through the server's fault, so that they are tried again."""
     own = Score.submission_id.in_(select(Submission.id).filter_by(phase_id=phase.id))
     if db.scalars(delete(Score).where(own, Score.failure == Failure.PLATFORM).returning(Score.id)).all():
         rescoring.start(db, phase, phase.current)
 
 
 def drop_proposal(db: Session, challenge: Challenge) -> None:
-    """Leaves every phase locked."""
+    """Drop the proposed revision, and leave every phase locked."""
     db.execute(update(Revision).filter_by(challenge_id=challenge.id, status="proposed").values(status="dropped"))
     for phase in challenges.phases(db, challenge):
         lock(db, phase)
@@ -147,7 +147,7 @@ def drop(db: Session, caller: Caller, revision: Revision) -> None:
 
 
 def apply(db: Session, caller: Caller, revision: Revision) -> None:
-    """Each board changes over in this one transaction."""
+    """Put the revision into effect. All boards change in this one transaction."""
     challenge = caller.challenge
     _lock_proposed(db, caller, revision)
     spec = ChallengeSpec.model_validate(revision.definition)
@@ -160,7 +160,7 @@ def apply(db: Session, caller: Caller, revision: Revision) -> None:
         _check_keeps_submissions(db, phase, wanted.get(place))
         phase.removed = place not in wanted
         if phase.removed:
-            phase.revealed_at = None  # one that is added again under its name starts afresh
+            phase.revealed_at = None  # one that is added again under its name starts as a new phase
     for (track, name), plan in wanted.items():
         phase = phases.get((track, name)) or Phase(challenge_id=challenge.id, track=track, name=name)
         _, settings = spec.find(track, name)
@@ -173,7 +173,7 @@ def apply(db: Session, caller: Caller, revision: Revision) -> None:
 
 
 def _statement(spec: ChallengeSpec, phase: Phase, ready: Sources) -> str:
-    """Judges and limits are the plan's own, since a revealed phase keeps those that it was published with."""
+    """Return what the phase commits to. Judges and limits come from its plan, as a revealed phase keeps them."""
     judges = {name: judge.spec for name, judge in phase.plan.judges.items()}
     track = spec.tracks[phase.track].model_copy(update=phase.plan.track.checked_limits)
     own = spec.model_copy(update={"judges": judges, "tracks": {phase.track: track}})
@@ -182,7 +182,7 @@ def _statement(spec: ChallengeSpec, phase: Phase, ready: Sources) -> str:
 
 
 def move_window(db: Session, caller: Caller, phase: Phase, window: Window) -> None:
-    """Apply a revision of nothing else at once. No plan holds a window, so every plan stays as it is."""
+    """Change when a phase opens or closes, at once. No plan holds these times, so every plan stays as it is."""
     challenge = caller.challenge
     lock(db, challenge)
     drop_proposal(db, challenge)

@@ -74,7 +74,7 @@ def _limit(plan: Plan, key: str) -> float:
 
 
 def undone(db: Session, caller: Caller, current: Mapping[str, Any], proposed: list[changes.Change]) -> list[str]:
-    """The changes that only go back to what the organizer's file said before others changed the challenge."""
+    """Return the changes that only go back to what the organizer's file said before others made changes."""
     from_files = select(Revision.outline).filter_by(challenge_id=caller.challenge.id, status="applied", base_id=None)
     own_first = (Revision.author_id == caller.user.id).desc()
     known = db.scalar(from_files.order_by(own_first, Revision.id.desc()).limit(1))

@@ -37,6 +37,6 @@ def regrouped(db: Session, current: Revision | None, ready: Sources) -> Iterator
 
 
 def _under(key: str, source: Source) -> dict[str, str]:
-    """A lone file is the same file under any name."""
+    """Return the files of one key by path. A single file counts as the same file under any name."""
     own = {name: blob for name, blob in sources.listing(source.files).items() if name.startswith(f"{key}/")}
     return {below_root(name)[1] if name.count("/") > 1 else "": blob for name, blob in own.items()}

@@ -25,7 +25,7 @@ FILE_MODE = 0o100644 << 16
 
 
 def names(challenge: Challenge, dataset: Dataset, release: Release) -> list[str]:
-    """The names by which a prediction file knows the items. Random ones stay the same when labels are corrected."""
+    """Return each item's name in a prediction file. Random names stay the same when labels are corrected."""
 
     def drawn(name: str) -> str:
         return hmac.digest(challenge.secret.encode(), name.encode(), "sha256")[:10].hex()
@@ -37,7 +37,7 @@ def names(challenge: Challenge, dataset: Dataset, release: Release) -> list[str]
 
 
 def offered(db: Session, caller: Caller) -> dict[str, bool]:
-    """The datasets that are released, and whether each can be had yet."""
+    """Return the released datasets, and whether the caller can download each one yet."""
     challenge = challenges.get(db, caller.challenge.slug)
     phases = challenges.phases(db, challenge)
     return {
@@ -48,7 +48,7 @@ def offered(db: Session, caller: Caller) -> dict[str, bool]:
 
 
 def require(db: Session, caller: Caller, name: str) -> None:
-    """Refuse a viewer who may not have this dataset yet."""
+    """Refuse a caller who may not have this dataset yet."""
     ready = offered(db, caller)
     if name not in ready:
         raise NotFound(f"{caller.challenge.slug} releases no dataset named {name!r}.")
@@ -58,7 +58,7 @@ def require(db: Session, caller: Caller, name: str) -> None:
 
 
 def files(db: Session, caller: Caller, name: str) -> dict[str, str]:
-    """The blob of each file in the download."""
+    """Return the blob of each file in the download."""
     require(db, caller, name)
     challenge, table = caller.challenge, caller.challenge.spec.datasets[name]
     source = sources.get(db, challenge, challenge.sources[f"datasets.{name}"])
@@ -66,7 +66,7 @@ def files(db: Session, caller: Caller, name: str) -> dict[str, str]:
     if table.release == "everything":
         return _as_given(table, sources.listing(source.files), dataset)
     renamed = zip(names(challenge, dataset, table.release), dataset.pictures, strict=True)
-    return {f"images/{new}.png": picture.blob for new, picture in renamed}
+    return {f"images/{new}.png": image.blob for new, image in renamed}
 
 
 def _as_given(table: DatasetSpec, listing: dict[str, str], dataset: Dataset) -> dict[str, str]:
@@ -95,7 +95,7 @@ class _Pipe(io.RawIOBase):
 
 
 def zipped(blobs: dict[str, str]) -> Iterator[bytes]:
-    """Streams a zip, in the order of the names that it shows and with no dates.
+    """Stream a zip, sorted by name and with no dates.
 
     It empties `blobs` as it goes, since zipfile keeps a record of its own for each file.
     """

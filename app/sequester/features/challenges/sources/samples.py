@@ -15,14 +15,14 @@ def sample_of(plan: Plan) -> Dataset:
     sequences = plan.track.sequences
     if plan.sample:
         return few(sources.dataset(plan.sample.content), sequences=sequences)
-    # No row names these blobs, so the clean-up may have taken them.
-    if not all(store().has(picture.blob) for picture in _bundled(sequences=sequences).pictures):
+    # No row names these blobs, so the cleanup may have removed them.
+    if not all(store().has(image.blob) for image in _bundled(sequences=sequences).pictures):
         _bundled.cache_clear()
     return _bundled(sequences=sequences)
 
 
 def few(dataset: Dataset, *, sequences: bool) -> Dataset:
-    """The start of one sequence where containers get sequences, and otherwise items from all over the dataset."""
+    """Pick the start of one sequence if containers get sequences, and otherwise items from all over the dataset."""
     items = dataset.truth.items
     if sequences and items[0].sequence is not None:
         frames = [at for at, item in enumerate(items) if item.sequence == items[0].sequence]
@@ -34,18 +34,18 @@ def few(dataset: Dataset, *, sequences: bool) -> Dataset:
 
 @cache
 def _bundled(*, sequences: bool) -> Dataset:
-    """Photos that scikit-image ships. As a sequence, a slow pan over one of them."""
+    """Return photos that come with scikit-image. A sequence is a slow pan over one of them."""
     from skimage import data
 
     if sequences:
         photos = [data.coffee()[8 * frame : 8 * frame + 360, 16 * frame : 16 * frame + 540] for frame in range(SIZE)]
     else:
         photos = [data.astronaut(), data.chelsea(), data.coffee(), data.rocket()]
-    pictures = [keep(photo, store()) for photo in photos]
+    images = [keep(photo, store()) for photo in photos]
     items = [
         Item(
             str(at), one.width, one.height, group="sample", sequence="pan" if sequences else None, frame=at * sequences
         )
-        for at, one in enumerate(pictures)
+        for at, one in enumerate(images)
     ]
-    return Dataset(Truth(items), pictures)
+    return Dataset(Truth(items), images)

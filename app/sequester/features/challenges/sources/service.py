@@ -28,7 +28,7 @@ Listing = dict[str, Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{64}$", max_le
 
 
 def add(db: Session, caller: Caller, new: NewDataset | NewJudge) -> Source:
-    """The source with these settings and files. One that is new, or failed before, is prepared by a job."""
+    """Find or create the source with these settings and files. A job prepares one that is new or has failed."""
     registry.require(db, caller.owner, [new.files])
     dataset.cache_clear()  # it may be about to be replaced, and a revision needs the memory for listings
     files = listing(new.files)
@@ -80,12 +80,12 @@ def spec_of(source: Source) -> DatasetSpec | JudgeSpec:
 
 
 def dataset_facts(dataset: Dataset) -> dict[str, Any]:
-    """Stores the dataset. Its images and its truth are hashed apart, as outputs depend on the images alone."""
+    """Store and describe the dataset. Images and truth have separate hashes, as a run sees only the images."""
     truth = dataset.truth
     seen = [(item.name, item.sequence, item.frame) for item in truth.items]
     return {
         "content": store().save(dataset),
-        "images": fingerprint(seen, [picture.pixels for picture in dataset.pictures]),
+        "images": fingerprint(seen, [image.pixels for image in dataset.pictures]),
         "truth": truth_hash(dataset),
         "references": _references_hash(dataset),
         "items": len(truth.items),
@@ -100,7 +100,7 @@ def truth_hash(dataset: Dataset) -> str:
 
 
 def _references_hash(dataset: Dataset) -> str:
-    return fingerprint([picture.pixels for picture in dataset.references or []])
+    return fingerprint([image.pixels for image in dataset.references or []])
 
 
 @lru_cache(maxsize=1)  # about 1 kB an item, and quick to load again

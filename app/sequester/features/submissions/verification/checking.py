@@ -1,4 +1,4 @@
-"""Makes a submission's evidence afresh, with no export and no cache, and holds its score against it."""
+"""Makes a submission's evidence again, with no export and no cache, and compares its score with the result."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -70,7 +70,7 @@ def verify(verification: Verification, context: WorkerContext, stop: Callable[[]
 
 
 def _rank_changes(verification: Verification, plan: Plan, values: comparison.Values) -> list[RankChange]:
-    """A difference within the tolerance can still be wider than a win."""
+    """Return the ranks that these values would change. Even a difference within the tolerance can decide one."""
     with transaction() as db:
         submission = db.get_one(Submission, verification.submission_id)
         return [

@@ -24,7 +24,7 @@ class Recomputed:
 def recompute(
     evidence: Mapping[str | None, Any], truth: Truth, own: Values, only: Collection[int] | None = None
 ) -> dict[Key, Recomputed]:
-    """`own` is what the scoring makes of this evidence. It stands in where there is no second implementation."""
+    """Compute each cell with its reference code. A metric that has none keeps its value from `own`."""
     cells = {}
     for key, fast in own.items():
         judge, collection, metric = key
@@ -48,7 +48,10 @@ def check(
     exact: bool,
     decimals: int,
 ) -> CheckedCell:
-    """`before` comes from the stored evidence. `exact` is for evidence that no model and no new output has touched."""
+    """Compare a stored cell with its values from the stored evidence (`before`) and from new evidence.
+
+    `exact` allows no tolerance. It is for evidence that no model and no new output has touched.
+    """
     value, recomputed = stored.get(key), fresh.value if fresh else None
     tolerance = ROUNDING + (0 if exact or fresh is None else fresh.worth)
     fault = None

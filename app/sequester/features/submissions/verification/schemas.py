@@ -16,8 +16,8 @@ class CheckedCell(BaseModel):
     metric: str
     stored: float | None
     from_evidence: float | None  # the plain metric on the stored evidence
-    recomputed: float | None  # the plain metric on evidence made afresh
-    difference: float | None  # recomputed, less stored
+    recomputed: float | None  # the plain metric on new evidence
+    difference: float | None  # recomputed minus stored
     tolerance: float
     method: str
     fault: str | None

@@ -15,8 +15,8 @@ def request(db: Session, user: User, submission_id: int, *, rerun: bool) -> Veri
     caller.as_organizer()
     score_to_check(db, submission, rerun=rerun)
     same = select(Verification).filter_by(submission_id=submission.id, rerun=rerun, status="waiting")
-    if under_way := db.scalar(same.limit(1)):
-        return under_way
+    if waiting := db.scalar(same.limit(1)):
+        return waiting
     track, container = submission.phase.plan.track, rerun and submission.image_id is not None
     judged = track.model_judges and (track.judged or submission.built_in)
     queue = "gpu" if track.gpu and (container or judged) else "cpu"
@@ -39,7 +39,7 @@ def score_to_check(db: Session, submission: Submission, *, rerun: bool) -> Score
     if rerun and submission.image and submission.image.deleted:
         raise Conflict(f"The image of submission {submission.id} has been deleted. Its team must send it again first.")
     if not rerun and not run.outputs:
-        raise Conflict(f"The outputs of submission {submission.id} were evicted. Make them again with --rerun.")
+        raise Conflict(f"The outputs of submission {submission.id} were removed. Make them again with --rerun.")
     return score
 
 
