@@ -93,11 +93,11 @@ def test_the_baseline_has_a_row_for_each_judge_and_collection(results):
 
 def test_figures_cover_every_judge_and_collection(results):
     with drawing.style():
-        [gains], [fidelity] = figures.gains(results), figures.fidelity(results)
+        [gains], [closeness] = figures.gains(results), figures.closeness(results)
     for judge in ("v3", "v2"):
         for collection in ("glider", "ground", "uav"):
-            assert all(f"{judge}, {collection}".encode() in figure.preview for figure in (gains, fidelity))
-    assert b"psnr" in fidelity.preview and b"/Type3" not in gains.pdf
+            assert all(f"{judge}, {collection}".encode() in figure.preview for figure in (gains, closeness))
+    assert b"psnr" in closeness.preview and b"/Type3" not in gains.pdf
 
 
 def test_an_enlarged_copy_differs_nowhere_from_its_input():
