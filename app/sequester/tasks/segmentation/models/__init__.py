@@ -1,0 +1,1 @@
+"""Loads each kind of segmentation model. Only workers import these modules."""
