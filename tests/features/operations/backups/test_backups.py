@@ -190,7 +190,7 @@ def test_restore_refuses_an_installation_that_is_in_use(taken, installation):
 def test_backup_that_is_killed_is_never_taken_for_whole(taken, installation, tmp_path):
     script = """
 import os, pathlib, sys
-from sequester.backups import service
+from sequester.features.operations.backups import service
 service.flush = lambda *_: os._exit(9)
 service.back_up(pathlib.Path(sys.argv[1]))
 """
