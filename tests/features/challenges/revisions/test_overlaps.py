@@ -131,7 +131,7 @@ def with_dev_phase(small, **dev):
 
 
 def test_a_live_phase_may_not_share_an_image_with_a_private_part(small):
-    gives = "detect/dev is live and shares 1 images with detect/test, so it gives that private part away."
+    gives = "detect/dev is live and shares 1 image with detect/test, so it gives that private part away."
     assert gives in refusal(with_dev_phase(small).apply, wait=False)
     assert small.apply(wait=False, dataset={"allow_overlap": True}).revision["warnings"] == [gives]
 
