@@ -46,7 +46,7 @@ def board_page(
     return render(
         request,
         f"board/{'standings' if 'sheet' in shown else choice.view}.html",
-        caller=caller,
+        who=caller,
         phase=phase,
         track=allowed.plan.track,
         phases=[other for other in challenges.phases(db, phase.challenge) if other.track == phase.track],

@@ -47,7 +47,7 @@ def overview_page(request: Request, caller: Organizing, db: Db) -> Response:
     return render(
         request,
         "organize/overview.html",
-        caller=caller,
+        who=caller,
         phases=list(zip(phases, dashboard.phase_counts(db, phases), strict=True)),
         hints={phase.id: challenges.sealed_alike(db, phase) for phase in phases if not phase.revealed_at},
         checks=checklist(db, challenge),
@@ -59,18 +59,18 @@ def overview_page(request: Request, caller: Organizing, db: Db) -> Response:
 @router.get("/{challenge}/edit")
 def edit_page(request: Request, caller: Organizing, db: Db) -> Response:
     draft = drafts.view(db, caller)
-    return render(request, "organize/edit.html", caller=caller, draft=draft, tables=forms_of(draft.text))
+    return render(request, "organize/edit.html", who=caller, draft=draft, tables=forms_of(draft.text))
 
 
 @router.get("/{challenge}/edit/revisions/{revision}")
 def revision_page(request: Request, revision: TheRevision, caller: Organizing, db: Db) -> Response:
     shown = rescoring.view(db, caller.challenge, revision)
-    return render(request, "organize/revision.html", caller=caller, revision=shown)
+    return render(request, "organize/revision.html", who=caller, revision=shown)
 
 
 @router.get("/{challenge}/data")
 def data_page(request: Request, caller: Organizing, challenge: Applied, db: Db) -> Response:
-    return render(request, "organize/data.html", caller=caller, datasets=dashboard.datasets(db, challenge))
+    return render(request, "organize/data.html", who=caller, datasets=dashboard.datasets(db, challenge))
 
 
 @router.get("/{challenge}/teams")
@@ -81,7 +81,7 @@ def teams_page(
     return render(
         request,
         "organize/teams.html",
-        caller=caller,
+        who=caller,
         chosen=status,
         page=teams.page(db, challenge, paging, status),
         organizers=organizers.of(db, challenge),
@@ -96,7 +96,7 @@ def submissions_page(request: Request, caller: Organizing, filters: Filtered, db
     return render(
         request,
         "organize/submissions.html",
-        caller=caller,
+        who=caller,
         filters=filters,
         phases={phase.path: phase for phase in challenges.phases(db, caller.challenge)},
         statuses=list(Status),
@@ -106,41 +106,41 @@ def submissions_page(request: Request, caller: Organizing, filters: Filtered, db
 
 @router.get("/{challenge}/submissions/sanctions")
 def sanctions_page(request: Request, caller: Organizing, db: Db, paging: Paged) -> Response:
-    return render(request, "organize/sanctions.html", caller=caller, page=moderation.page(db, caller.challenge, paging))
+    return render(request, "organize/sanctions.html", who=caller, page=moderation.page(db, caller.challenge, paging))
 
 
 @router.get("/{challenge}/queue")
 def queue_page(request: Request, caller: Organizing, db: Db) -> Response:
-    return render(request, "organize/queue.html", caller=caller, queue=queue.view(db, caller.challenge))
+    return render(request, "organize/queue.html", who=caller, queue=queue.view(db, caller.challenge))
 
 
 @router.get("/{challenge}/studies")
 def studies_page(request: Request, caller: Organizing, paging: Paged, db: Db) -> Response:
     phases = [phase for phase in challenges.phases(db, caller.challenge) if phase.plan.track.rated]
     found = monitoring.page(db, caller.challenge, paging)
-    return render(request, "organize/studies.html", caller=caller, phases=phases, studies=found, design=Design())
+    return render(request, "organize/studies.html", who=caller, phases=phases, studies=found, design=Design())
 
 
 @router.get("/{challenge}/studies/{study}")
 def study_page(request: Request, caller: Organizing, study: TheStudy, paging: Paged, db: Db) -> Response:
     view, sittings = monitoring.view(db, study), monitoring.sitting_page(db, study, paging)
-    return render(request, "organize/study.html", caller=caller, study=view, sittings=sittings)
+    return render(request, "organize/study.html", who=caller, study=view, sittings=sittings)
 
 
 @router.get("/{challenge}/announcements")
 def announcements_page(request: Request, caller: Organizing, db: Db, paging: Paged) -> Response:
     page = announcements.page(db, caller.challenge, paging)
-    return render(request, "organize/announcements.html", caller=caller, page=page)
+    return render(request, "organize/announcements.html", who=caller, page=page)
 
 
 @router.get("/{challenge}/report")
 def report_page(request: Request, caller: Organizing, db: Db) -> Response:
     made = [reports.view(db, report) for report in reports.latest(db, caller.challenge)]
     phases = challenges.phases(db, caller.challenge)
-    return render(request, "organize/report.html", caller=caller, phases=phases, reports=made)
+    return render(request, "organize/report.html", who=caller, phases=phases, reports=made)
 
 
 @router.get("/{challenge}/log")
 def log_page(request: Request, caller: Organizing, db: Db, paging: Paged, about: About = "") -> Response:
     page = audit.page(db, caller.challenge.id, paging, about)
-    return render(request, "organize/log.html", caller=caller, page=page, about=about)
+    return render(request, "organize/log.html", who=caller, page=page, about=about)

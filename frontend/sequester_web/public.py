@@ -24,7 +24,7 @@ def challenge_page(request: Request, challenge: Name, caller: Anyone, db: Db, pa
     return render(
         request,
         "challenge.html",
-        caller=caller,
+        who=caller,
         challenge=challenges.view(db, found),
         spec=found.spec,
         commitments={(p.track, p.name): commitments.published(db, p) for p in challenges.phases(db, found)},

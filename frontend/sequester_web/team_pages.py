@@ -25,7 +25,7 @@ def team_page(request: Request, caller: Anyone, _: SignedIn, db: Db) -> Response
     challenge = challenges.get(db, caller.challenge.slug)
     team = caller.team or caller.unapproved
     if team is None:
-        return render(request, "team/register.html", spec=challenge.spec, caller=caller)
+        return render(request, "team/register.html", spec=challenge.spec, who=caller)
     return render(
         request,
         "team/team.html",
@@ -56,7 +56,7 @@ def phase_page(
         quota=quotas.left(db, phase, caller.team.id) if caller.team else None,
         images=uploads.images_page(db, caller.owner, Paging()).items,
         site=site,
-        caller=caller,
+        who=caller,
         may_cancel=may_cancel,
     )
 
@@ -69,7 +69,7 @@ def submission_page(request: Request, submission: Id, user: SignedIn, db: Db) ->
         request,
         "team/submission.html",
         spec=caller.challenge.spec,
-        caller=caller,
+        who=caller,
         phase=found.phase,
         submission=shown,
         sent=found,

@@ -104,9 +104,11 @@ def _check_sender(caller: Caller, phase: Phase, new: NewSubmission) -> None:
 
 def _check_team(db: Session, team: Team, phase: Phase, *, sample_only: bool) -> None:
     _check_open(phase)
+    if sample_only:
+        return
     if team.tracks is not None and phase.track not in team.tracks:
         raise Forbidden(f"{team.name} has not entered the track {phase.track}. Add it to the team's registration.")
-    if not sample_only and (name := phase.spec.requires):
+    if name := phase.spec.requires:
         earlier = challenges.phase(db, phase.challenge, phase.track, name)
         passed = select(Submission.id).filter_by(phase_id=earlier.id, team_id=team.id, sample_only=False)
         if not db.scalar(passed.where(Submission.status == Status.SCORED, free_of("disqualified")).limit(1)):
