@@ -131,7 +131,15 @@ def _field(model: type[Spec], table: text.Tables, key: str, named: list[str] | N
         choices = []
     elif value and value not in choices:
         choices = [*choices, value]
-    return Field(key, kind, value, _shown(text.plain(usual.get(key))), choices, key not in usual, HINTS.get(key))
+    return Field(
+        key,
+        kind,
+        value,
+        _shown(text.plain(usual.get(key))),
+        choices,
+        key not in usual,
+        HINTS.get(key, model.model_fields[key].description),
+    )
 
 
 def _kind(annotation: Any) -> str:

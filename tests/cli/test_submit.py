@@ -26,7 +26,7 @@ def test_nothing_is_uploaded_for_a_closed_phase_or_with_no_quota(small, monkeypa
     details = {"affiliation": "A lab", "contact": "lab@example.org"}
     team.request("PUT", own, json=details | {"tracks": ["restore"]})
     with pytest.raises(Refusal, match=r"has not entered the track detect\..* Nothing was sent"):
-        submit(small.detect, "--sample-only")
+        submit(small.detect)
     team.request("PUT", own, json=details | {"tracks": None})
     for phase, advice in (small.restore, "closed at 2020-01-01"), (small.detect, "used all your submissions"):
         with pytest.raises(Refusal, match=advice):

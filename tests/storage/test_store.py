@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from sequester.errors import Refusal, Unavailable
+from sequester.errors import Outage, Refusal
 from sequester.infra import s3 as s3_module
 from sequester.infra.s3 import PART, DamagedBlob, S3Store, open_bucket
 from sequester.infra.settings import Settings
@@ -162,7 +162,7 @@ def test_cache_keeps_to_its_budget_but_for_files_in_use(opened, monkeypatch):
 
 def test_wrong_key_stores_nothing(s3, tmp_path):
     store = S3Store(tmp_path, open_bucket(Settings(**s3.create_store() | {"store_secret_key": "wrong"})))
-    with pytest.raises(Unavailable, match="blob store"):
+    with pytest.raises(Outage, match="blob store"):
         store.put(b"x")
     assert not cached(store)
 

@@ -45,7 +45,7 @@ def verdict(cells: list[dict[str, Any]]) -> str:
     # A tolerance can be wider than a win, so what passes by it is not called the same.
     if moved := [gap for cell in cells if (gap := abs(cell["difference"] or 0)) > ROUNDING]:
         return f"{len(moved)} of {len(cells)} cells differ, by up to {max(moved):.2g}, which is within their tolerance."
-    return f"All {len(cells)} cells came out the same."
+    return f"All {len(cells)} cells came out the same." if len(cells) > 1 else "The cell came out the same."
 
 
 def _shown(value: object) -> object:

@@ -1,7 +1,8 @@
 """Colours the regions of a `Drawing`, for the viewer and the report."""
 
-import colorsys
 from collections.abc import Sequence
+from functools import cache
+from itertools import product
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from sequester.datasets.image_files import opened
 from sequester.storage.store import Store
 from sequester.values import Drawing, Ints, Pixels
 
-GOLDEN = 0.618034  # of a turn: it keeps any number of hues apart
+LEVELS = (0, 70, 140, 200, 255)
 
 
 def labels(drawing: Drawing, classes: Sequence[str], store: Store) -> Ints:
@@ -22,8 +23,16 @@ def labels(drawing: Drawing, classes: Sequence[str], store: Store) -> Ints:
 
 def colours(classes: int) -> Pixels:
     """Return an RGBA colour for each class, and then a clear one for -1."""
-    rgb = [
-        colorsys.hsv_to_rgb((0.55 + at * GOLDEN) % 1, (0.85, 0.55)[at % 2], (1, 0.9, 0.7)[at % 3])
-        for at in range(classes)
-    ]
-    return np.array([*([round(255 * level) for level in (*each, 1)] for each in rgb), [0] * 4], np.uint8)
+    rgb = np.resize(_palette(), (classes, 3))
+    return np.vstack([np.column_stack([rgb, np.full(classes, 255)]), np.zeros(4)]).astype(np.uint8)
+
+
+@cache
+def _palette() -> Ints:
+    """Return strong colours, each as far as it can be from all those before it."""
+    left = np.array([rgb for rgb in product(LEVELS, repeat=3) if max(rgb) - min(rgb) > 100])
+    chosen = [np.array([0, 140, 255])]
+    while len(chosen) < len(left):
+        distances = (((left[:, None] - np.array(chosen)) * (3, 4, 2)) ** 2).sum(axis=2)  # the eye weighs green most
+        chosen.append(left[distances.min(axis=1).argmax()])
+    return np.array(chosen)

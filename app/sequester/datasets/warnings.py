@@ -8,6 +8,7 @@ from sequester.datasets.aliases import unreachable
 from sequester.datasets.findings import Findings, some
 from sequester.datasets.names import name_key
 from sequester.datasets.overlaps import Contents, shared_images
+from sequester.datasets.statistics import describe
 from sequester.spec.challenge import ChallengeSpec
 from sequester.spec.classes import renumbered, track_classes
 from sequester.values import Dataset
@@ -18,11 +19,13 @@ class Summary(NamedTuple):
 
     warnings: list[str]
     classes: list[str]
+    scored_classes: list[str]  # those that have labels
     contents: Contents
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
-        return cls(dataset.warnings, dataset.truth.classes, Contents.of(dataset))
+        scored = [name for name, count in describe(dataset.truth).classes.items() if count]
+        return cls(dataset.warnings, dataset.truth.classes, scored, Contents.of(dataset))
 
 
 def review(spec: ChallengeSpec, datasets: Mapping[str, Summary], classes: Mapping[str, Sequence[str]]) -> Findings:
@@ -42,7 +45,7 @@ def _unreachable_classes(
     for track in spec.tracks.values():
         for judge in filter(classes.get, track.model_judges):
             for name in (phase.dataset for phase in track.phases.values()):
-                if never := unreachable(classes[judge], spec.judges[judge].aliases, datasets[name].classes):
+                if never := unreachable(classes[judge], spec.judges[judge].aliases, datasets[name].scored_classes):
                     yield (
                         f"judges.{judge} can never output these classes of {name!r}, so they score 0: "
                         f'{", ".join(never)}. If it has other names for them, add aliases = {{ "its name" = "yours" }}.'

@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 from sequester.errors import NotFound, Refusal
 from sequester.plugins.metrics import metric_named
+from sequester.plugins.outputs import JUDGED
 from sequester.plugins.tasks import Task, built_in_judges, task_of_outputs, tasks
 from sequester.spec import baselines
 from sequester.spec.base import Slug, Spec, Text, Title, suggest
@@ -94,7 +95,8 @@ def _judge_problems(spec: ChallengeSpec, track: TrackSpec, used: dict[str, Task]
     for key in ("judges", "analysis_judges", "secret_judges", "baseline_judges"):
         for name in getattr(track, key):
             if key not in keys:
-                yield f"{key}: containers on this track write {track.outputs}. Move {name!r} to {keys[0]}."
+                other = "" if track.judged else f', or set outputs = "{JUDGED}" to have it judge enhanced images'
+                yield f"{key}: containers on this track write {track.outputs}. Move {name!r} to {keys[0]}{other}."
             elif name not in spec.judges:
                 yield f"{key}: there is no judge {name!r}. {suggest(name, spec.judges)}"
             elif used and spec.judges[name].task not in [task.name for task in used.values()]:

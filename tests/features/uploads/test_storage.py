@@ -16,7 +16,7 @@ from tests.support.servers import Server, eventually
 
 EXPIRE = """
 from sequester.infra.database import transaction
-from sequester.registry import uploads
+from sequester.features.uploads import uploads
 with transaction() as db:
     print(uploads.expire(db))
 """

@@ -104,6 +104,8 @@ class Streets(Small):
 
 def test_a_frozen_model_judges_enhancers_at_any_scale(either, tmp_path):
     streets = Streets(either, tmp_path, outputs="images", judges=["net"], baselines=["bicubic"]).apply()
+    (tmp_path / "classes.txt").write_text(NAMES + "\nbus")
+    assert streets.apply().revision["warnings"] == [], "the model lacks no class that occurs"
     entry = streets.enter(streets.team(), streets.phase, COPY)
     rows = {row["name"]: values(row) for row in either.admin.leaderboard(streets.phase)["rows"]}
     assert rows["entry"] == rows["identity"] and rows["entry"]["pixel-accuracy"] == 0.75

@@ -72,6 +72,12 @@ def test_cityscapes_and_acdc_folders_are_read_as_they_come(read, image, endings)
     assert len(mask_paths(contents)) == 1, "only that file is released"
 
 
+def test_with_no_class_names_the_table_gives_the_classes_without_the_ignored_ones(read):
+    table = "Void 0 0 0\nsky 70 130 180\nroad 128 64 128\ncar 0 0 142"
+    dataset, [found] = read(one(png(WITH_VOID, "RGB", COLOURS)) | {"colours.txt": table}, ignore=["Void"])
+    assert np.array_equal(found, WITH_VOID) and dataset.truth.classes == CLASSES
+
+
 def test_one_street_in_several_fogs_is_one_group(read):
     images = {f"images/{s}_leftImg8bit_foggy_beta_{beta}.png": None for s in "ab" for beta in (0.01, 0.02)}
     dataset, found = read(images | {f"truth/{s}_gtFine_labelTrainIds.png": mask(0) for s in "ab"})

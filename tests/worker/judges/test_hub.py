@@ -8,9 +8,8 @@ from huggingface_hub import constants
 
 from sequester.datasets.hub import pinned
 from sequester.errors import Refusal
-from sequester.spec.judges import TransformersSpec
 from sequester.tasks.classification.judges import TimmSpec
-from sequester.tasks.detection.judges import YunetSpec
+from sequester.tasks.detection.judges import TransformersDetector, YunetSpec
 
 
 class Hub(BaseHTTPRequestHandler):
@@ -55,7 +54,7 @@ def test_a_timm_name_is_fetched_from_timms_account():
 
 
 def test_fine_tuned_weights_keep_their_place_beside_the_hubs_settings():
-    spec = pinned(TransformersSpec(kind="transformers", model="lab/detr", weights=Path("tuned.safetensors")))
+    spec = pinned(TransformersDetector(kind="transformers", model="lab/detr", weights=Path("tuned.safetensors")))
     assert spec.weights == Path("tuned.safetensors")
     assert spec.preprocessor.read_text() == "/lab/detr/resolve/main/preprocessor_config.json"
 

@@ -15,8 +15,8 @@ from torchvision.models import get_model
 
 from sequester.datasets.hub import pinned
 from sequester.errors import Refusal
-from sequester.spec.judges import TransformersSpec
 from sequester.tasks.classification.judges import TimmSpec
+from sequester.tasks.detection.judges import TransformersDetector
 from tests.support.judging import assert_same_boxes, on_the_hub, photos
 
 
@@ -117,7 +117,7 @@ def by_transformers(source, image, min_score, **resizing):
 def test_detr_equals_transformers_with_the_same_bits_in_any_company(judge_of, judged, no_network):
     name, image = on_the_hub("facebook/detr-resnet-50"), photos()[0]
     expected = by_transformers(name, image, 0.01, size={"shortest_edge": 240, "longest_edge": 400})
-    spec = pinned(TransformersSpec(kind="transformers", model=name, input_size=240, min_score=0.01))
+    spec = pinned(TransformersDetector(kind="transformers", model=name, input_size=240, min_score=0.01))
     no_network()
     judge = judge_of(**dict(spec))
     found = judged(judge, image)
@@ -182,8 +182,8 @@ def test_only_max_detections_caps_a_detectors_boxes(tuned, tmp_path, judge_of, j
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}, "do not describe an object detector"),
-        ({"model_type": "vit"}, "do not describe an object detector"),
+        ({"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}, "do not describe a detection model"),
+        ({"model_type": "vit"}, "do not describe a detection model"),
         ({"model_type": "detr", "backbone": "own/backbone", "use_timm_backbone": False}, "offline|does not fit"),
         ({"model_type": "detr", "backbone": "hf-hub:own/backbone"}, "fetched from elsewhere"),
         ({"id2label": {"0": "drone"}, "label2id": {"drone": 0}}, "does not fit config.json"),

@@ -1,11 +1,12 @@
 """Figures that show the dataset's images: input, output and their difference, or the truth and the results."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
-from matplotlib.patches import Rectangle
+from matplotlib.patches import Patch, Rectangle
 from PIL import Image
 
 from sequester.datasets import overlays
@@ -60,6 +61,8 @@ def _results(results: Results, dataset: Dataset, item: int, store: Store) -> tup
         ("Truth", truth),
         *((label, results.track.output_kind().draw(blob, item, store)) for label, blob in shown),
     ]
+    if truth.regions:  # colours hide much of the image, so it is shown without them too
+        drawings.insert(0, ("Input", None))
     canvas, [axes] = _grid(1, len(drawings), source)
     count, classes = max(len(truth.outlines or ()), 1), dataset.truth.classes
     for panel, (label, drawing) in zip(axes, drawings, strict=True):
@@ -70,6 +73,11 @@ def _results(results: Results, dataset: Dataset, item: int, store: Store) -> tup
             x1, y1, x2, y2 = np.clip(outline.xyxy, -1e5, 1e5)
             colour = "#00e676" if drawing is truth else "#ffd600"
             panel.add_artist(Rectangle((x1, y1), x2 - x1, y2 - y1, fill=False, edgecolor=colour, linewidth=0.8))
+    if truth.regions:
+        colours, present = overlays.colours(len(classes)) / 255, np.unique(overlays.labels(truth, classes, store))
+        legend = [Patch(color=tuple(colours[at]), label=short(classes[at], 20)) for at in present if at >= 0]
+        canvas.set_figheight(canvas.get_figheight() + 0.2 * math.ceil(len(legend) / 6))
+        canvas.legend(handles=legend, loc="outside lower center", ncols=6, fontsize=7)
     most = "results" if truth.outlines is None else f"most confident boxes, {count} at most"
     return canvas, f"the truth, and each entry's {most}."
 

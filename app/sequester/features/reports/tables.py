@@ -172,7 +172,12 @@ def dataset(statistics: Statistics) -> Iterator[Table]:
     present = [name for name, count in statistics.classes.items() if count]
     if len(present) > 1:
         rows = [[name, *(part.classes[name] for part in parts.values())] for name in present]
-        yield Table("dataset-classes", "The number of labels of each class.", ["Class", *parts], rows)
+        yield Table(
+            "dataset-classes",
+            "The objects of each class, or the images that show it where labels have no boxes.",
+            ["Class", *parts],
+            rows,
+        )
 
 
 def methods(results: Results) -> Iterator[Table]:

@@ -46,6 +46,7 @@ def _match(found: Sequence[BundleFile], names: Sequence[str]) -> list[BundleFile
     if missing := [f"{name}.png" for item, name in enumerate(names) if item not in matched]:
         stray = sorted({file.name for file in found} - {file.name for file in matched.values()})
         hint = f" These files are the mask of no image: {some(stray, 3)}." if stray else ""
+        hint += "" if matched else " A mask is a PNG with the name under which you were given its image."
         raise MissingOutput(f"{len(missing):,} of {len(names):,} images have no mask: {some(missing)}.{hint}")
     return [matched[item] for item in range(len(names))]
 

@@ -37,8 +37,10 @@ CITYSCAPES = {
 class MaskDataset(DatasetSpec):
     hashed = f"{DatasetSpec.hashed} ignore colours"
 
-    ignore: tuple[Annotated[int, Field(ge=0, lt=1 << 16)] | str, ...] = ()  # numbers or classes that are not scored
-    colours: Path | None = None
+    ignore: tuple[Annotated[int, Field(ge=0, lt=1 << 16)] | str, ...] = Field(
+        (), description="Numbers or classes in the masks whose pixels are not scored, such as 255."
+    )
+    colours: Path | None = Field(None, description="For masks in colour: a table of class, red, green and blue.")
 
 
 class _Numbering:
@@ -47,14 +49,15 @@ class _Numbering:
     def __init__(self, spec: MaskDataset, paths: Iterable[str], findings: Findings) -> None:
         table = colours.read_table(spec.colours, findings) if spec.colours else {}
         cityscapes = any(re.search(rf"{files.MASK_ENDING}$", path[:-4]) for path in paths)
-        listed = class_lists.read(spec.class_names, findings) if spec.class_names else [*dict.fromkeys(table.values())]
+        ignored_names = {name_key(each) for each in spec.ignore if isinstance(each, str) and not each.isdigit()}
+        coloured = [name for name in dict.fromkeys(table.values()) if name_key(name) not in ignored_names]
+        listed = class_lists.read(spec.class_names, findings) if spec.class_names else coloured
         findings.stop_at_problems()
         self.classes = listed or [*CITYSCAPES] * cityscapes
         if not 2 <= len(self.classes) <= MOST_CLASSES:
             raise Refusal(f"Give the class names: a file with 2 to {MOST_CLASSES:,} lines, for the numbers from 0.")
         self.cityscapes = cityscapes and list(map(name_key, self.classes)) == list(CITYSCAPES)
         void, names = len(self.classes), ClassNames(self.classes, "Add it to the class names, or to `ignore`.")
-        ignored_names = {name_key(each) for each in spec.ignore if isinstance(each, str) and not each.isdigit()}
         ignored = {int(each) for each in spec.ignore if str(each).isdigit()}
         with findings.at("ignore"):
             only_colours = set(map(name_key, table.values())) - names.loose.keys()
