@@ -30,10 +30,13 @@ class Confusion:
 
 def count(true: Ints, found: Ints, classes: int) -> Ints:
     """Return rows of the true class, the found class and the number of pixels, without the ignored pixels."""
-    width = int(found.max()) + 1
-    counts = np.bincount((true.astype(np.int32) * width + found).ravel())[: classes * width]
+    true, found = true.ravel(), found.ravel()
+    # Masks are mostly long runs of one class, so runs are counted and not pixels.
+    starts = np.r_[0, np.flatnonzero((true[1:] != true[:-1]) | (found[1:] != found[:-1])) + 1]
+    width, lengths = int(found[starts].max()) + 1, np.diff(starts, append=len(true))
+    counts = np.bincount(true[starts].astype(np.int64) * width + found[starts], lengths)[: classes * width]
     pairs = np.flatnonzero(counts)
-    return np.column_stack([*np.divmod(pairs, width), counts[pairs]])
+    return np.column_stack([*np.divmod(pairs, width), counts[pairs].astype(np.int64)])
 
 
 def plain_count(true: Ints, found: Ints, classes: int) -> Ints:

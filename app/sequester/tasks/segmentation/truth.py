@@ -23,6 +23,7 @@ from sequester.plugins.tasks import Format
 from sequester.spec.datasets import DatasetSpec
 from sequester.storage.store import Batch
 from sequester.tasks.segmentation import colours
+from sequester.tasks.segmentation.evidence import count
 from sequester.values import Ints, Labels, StoredImage, Truth
 
 MOST_CLASSES = 4096
@@ -114,7 +115,7 @@ def read(reading: Reading) -> Truth:
         if frame.name in paired and frame.shape != UNKNOWN:
             with findings.at(folders.place(reading.labels, paired[frame.name])):
                 numbers = numbering.read(found[paired[frame.name]], frame.shape.size)
-                return files.described(numbers, batch), np.flatnonzero(np.bincount(numbers.ravel())[:void])
+                return files.described(numbers, batch), count(numbers, numbers, void)[:, 0]
         return None
 
     with batch or nullcontext(), ThreadPoolExecutor(THREADS) as pool:
