@@ -21,6 +21,7 @@ from sequester.values import Floats, Pixels, StoredImage
 
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP")
 SUFFIXES = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".tif", ".tiff", ".bmp", ".webp")
+MAX_ELONGATION = 16
 UP, RGB = 2, 2  # PNG's numbers for a filter and a colour type
 
 
@@ -111,3 +112,10 @@ def keep(pixels: Pixels, store: Store | Batch) -> StoredImage:
 
 def resized(pixels: Pixels, size: tuple[int, int]) -> Pixels:
     return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BILINEAR))
+
+
+def not_too_thin(pixels: Pixels) -> Image.Image:
+    """Stretch a very thin image, so that resizing it by one side neither loses the other nor makes it huge."""
+    image = Image.fromarray(pixels)
+    shortest = max(image.size) // MAX_ELONGATION
+    return image.resize((max(image.width, shortest), max(image.height, shortest)))

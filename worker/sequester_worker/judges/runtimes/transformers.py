@@ -10,8 +10,8 @@ from typing import Any
 
 import transformers
 from huggingface_hub import constants
-from PIL import Image
 
+from sequester.datasets.image_files import not_too_thin
 from sequester.errors import Refusal
 from sequester.spec.judges import TransformersSpec
 from sequester.values import Pixels
@@ -23,7 +23,6 @@ IGNORED = re.compile(
     r"_?(attn|experts)_implementation\w*|auto_map|use_kernels|(kernel|quantization)_config|transformers_weights"
     r"|checkpoint_path|use_pretrained_backbone|pretrained|pretrained_cfg_overlay"
 )
-MAX_ELONGATION = 16
 
 
 def class_names(model: Any) -> list[str]:
@@ -36,12 +35,8 @@ def preparer(processor: Any, side: int | None) -> Callable[[Pixels], Any]:
     resizing = _resizing(processor, side) if side else {}
 
     def prepare(pixels: Pixels) -> Any:
-        image = Image.fromarray(pixels)
-        # The processor would shrink a very thin image's shorter side to nothing.
-        shortest = max(image.size) // MAX_ELONGATION
-        image = image.resize((max(image.width, shortest), max(image.height, shortest)))
         with inference("cpu"):
-            return processor(images=image, return_tensors="pt", **resizing)
+            return processor(images=not_too_thin(pixels), return_tensors="pt", **resizing)
 
     return prepare
 

@@ -49,14 +49,16 @@ def verify(verification: Verification, context: WorkerContext, stop: Callable[[]
     if outputs is None:
         return Findings(agrees=False, device=context.device, cells=[], rerun=rerun)
 
+    blobs = plan.track.output_kind(submission.built_in).blobs(outputs)
+    context.store.fetch([*blobs, *(image.blob for image in plain.dataset.references or [])])
     evidence = {  # what people answered cannot be made again
         name: stored_evidence[name] if plan.task_of(name).by_people else plain.judge(name, outputs)
         for name in plan.track.judges_of(submission.built_in)
     }
+    same = None in evidence and pack(evidence[None]) == pack(stored_evidence[None])  # then it is scored only once
     cells, ranks = [], []
     for stored in scores:
         before = _cells(stored_evidence, stored.plan, context)
-        same = pack(evidence.get(None)) == pack(stored_evidence.get(None)) and None in evidence
         fresh = before if same else _cells(evidence, stored.plan, context)
         for key in {**stored.cells, **fresh}:
             exact = key[0] not in plan.models and (rerun is None or rerun.identical)

@@ -1,8 +1,8 @@
 """Torchvision's segmentation models."""
 
-from PIL import Image
 from torchvision.models import get_model, segmentation
 
+from sequester.datasets.image_files import not_too_thin
 from sequester.tasks.segmentation.judges import TorchvisionSegmenter
 from sequester.tasks.segmentation.models.scores import best_classes
 from sequester.values import Floats, Pixels
@@ -11,7 +11,6 @@ from sequester_worker.judges.model import Model, Runtime, one_at_a_time
 from sequester_worker.judges.runtimes.eager import fill, inference, place, read_weights
 
 PUBLISHED = segmentation.FCN_ResNet50_Weights.COCO_WITH_VOC_LABELS_V1  # all have its classes and preprocessing
-MAX_ELONGATION = 16
 
 
 def load(spec: TorchvisionSegmenter, runtime: Runtime) -> Model:
@@ -24,10 +23,8 @@ def load(spec: TorchvisionSegmenter, runtime: Runtime) -> Model:
     prepare = PUBLISHED.transforms(resize_size=spec.input_size)
 
     def segment(pixels: Pixels) -> Floats:
-        image = Image.fromarray(pixels)
-        shortest = max(image.size) // MAX_ELONGATION  # or a sliver's longer side would grow without limit
         with inference("cpu"):
-            given = prepare(image.resize((max(image.width, shortest), max(image.height, shortest))))
+            given = prepare(not_too_thin(pixels))
         with inference(runtime.device):
             scores = model(given[None].to(runtime.device))["out"][0].cpu().numpy()
         return best_classes(scores, pixels)
